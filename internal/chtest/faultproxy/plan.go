@@ -9,7 +9,7 @@ const (
 	Forward Action = iota
 	// Close ends the connection; the client sees FIN.
 	Close
-	// Reset ends the connection; the client sees RST.
+	// Reset ends the connection; the client sees RST, which may overtake bytes still under way.
 	Reset
 	// Stall stops reading in this direction, losing nothing, until the plan changes.
 	Stall
