@@ -22,11 +22,12 @@ func expectQuery(t *testing.T, s *Server, sql, want string) {
 	}
 }
 
+// expectQueryLog looks for the start of a query, as its end may be logged after the answer is sent.
 func expectQueryLog(t *testing.T, s *Server, marker string) {
 	t.Helper()
 	s.Query(t, "SELECT 1 SETTINGS log_comment = '"+marker+"'")
 	s.Query(t, "SYSTEM FLUSH LOGS")
-	expectQuery(t, s, "SELECT count() FROM system.query_log WHERE type = 'QueryFinish' AND log_comment = '"+marker+"'", "1")
+	expectQuery(t, s, "SELECT count() FROM system.query_log WHERE type = 'QueryStart' AND log_comment = '"+marker+"'", "1")
 }
 
 // greet logs in over the native protocol and reads just the first byte of the answer.
