@@ -1,0 +1,134 @@
+package block
+
+import (
+	"encoding/binary"
+
+	"github.com/arrowhouse-go/arrowhouse/internal/chtype"
+	"github.com/arrowhouse-go/arrowhouse/internal/wire"
+)
+
+// Single values are encoded as in ClickHouse's RowBinary format. The server
+// uses it inside Dynamic and JSON, and so does our Arrow form of Dynamic.
+
+// AppendBinary appends value i as RowBinary, with any JSON in it as text.
+func (c *Column) AppendBinary(dst []byte, i int) []byte {
+	switch c.Type.Kind {
+	case chtype.Nothing:
+		return dst
+	case chtype.String, chtype.JSON:
+		return wire.AppendString(dst, c.Bytes(i))
+	case chtype.Nullable:
+		if c.isNull(i) {
+			return append(dst, 1)
+		}
+		return c.kids[0].AppendBinary(append(dst, 0), i)
+	case chtype.LowCardinality:
+		return c.kids[0].AppendBinary(dst, c.slot(i))
+	case chtype.Array, chtype.Map, chtype.QBit:
+		from, to := c.span(i)
+		dst = binary.AppendUvarint(dst, uint64(to-from))
+		for j := from; j < to; j++ {
+			dst = c.kids[0].AppendBinary(dst, j)
+		}
+		return dst
+	case chtype.Tuple:
+		for _, kid := range c.kids {
+			dst = kid.AppendBinary(dst, i)
+		}
+		return dst
+	case chtype.Variant:
+		if dst = append(dst, byte(c.tags[i])); c.tags[i] == nullTag {
+			return dst
+		}
+		return c.kids[c.tags[i]].AppendBinary(dst, int(c.slots[i]))
+	case chtype.Dynamic:
+		if c.tags[i] == nullTag {
+			return chtype.MustParse("Nothing").AppendBinary(dst)
+		}
+		kid := c.kids[c.tags[i]]
+		return kid.AppendBinary(kid.Type.AppendBinary(dst), int(c.slots[i]))
+	}
+	return append(dst, c.Bytes(i)...)
+}
+
+// BinaryReader decodes values that [Column.AppendBinary] wrote. The zero value
+// is ready.
+type BinaryReader struct {
+	reader wire.Reader
+	source source
+}
+
+// AppendTo appends the value in data to c.
+func (b *BinaryReader) AppendTo(c *Column, data []byte) error {
+	b.reader.ResetBytes(data)
+	b.source = source{Reader: &b.reader, jsonText: true}
+	c.readBinary(&b.source)
+	return b.reader.Err()
+}
+
+// maxSilentValues limits an array of values that take no bytes, such as empty
+// tuples, because no arriving data vouches for its length.
+const maxSilentValues = 1 << 16
+
+// readBinary appends one value.
+func (c *Column) readBinary(s *source) {
+	switch t := c.Type; t.Kind {
+	case chtype.Nothing:
+		c.AppendZero()
+	case chtype.JSON:
+		if !s.jsonText {
+			c.readBinaryJSON(s)
+			return
+		}
+		fallthrough
+	case chtype.String:
+		c.data = s.Append(c.data, s.Count("bytes in a string", wire.MaxBytes))
+		c.endString()
+	case chtype.Nullable:
+		if s.Byte() == 0 {
+			c.kids[0].readBinary(s)
+		} else {
+			c.appendBinaryNull(s)
+		}
+	case chtype.Array, chtype.Map, chtype.QBit:
+		n := s.Count("elements in a value", max(len(s.Buffered()), maxSilentValues-c.kids[0].Len()))
+		if t.Kind == chtype.QBit && n != t.Dimension {
+			s.Corruptf("a %s has %d elements", t.Name, n)
+		}
+		for ; n > 0 && s.Err() == nil; n-- {
+			c.kids[0].readBinary(s)
+		}
+		c.endList()
+	case chtype.LowCardinality, chtype.Tuple:
+		if len(c.kids) == 0 {
+			c.AppendZero()
+		}
+		for _, kid := range c.kids {
+			kid.readBinary(s)
+		}
+	case chtype.Variant:
+		tag := s.Byte()
+		if tag == wireNullTag {
+			c.tag(nullTag)
+		} else if int(tag) < len(c.kids) {
+			c.kids[tag].readBinary(s)
+			c.tag(int32(tag))
+		} else {
+			s.Corruptf("tag %d is outside %s", tag, t.Name)
+		}
+	case chtype.Dynamic:
+		c.tag(c.readTypedValue(s))
+	default:
+		c.data = s.Append(c.data, t.Width)
+	}
+}
+
+// appendBinaryNull bounds the filler that a one-byte NULL of a wide type needs.
+func (c *Column) appendBinaryNull(s *source) {
+	const maxFiller = 256 << 20
+	inner := c.kids[0]
+	s.Within(uint64(inner.Size()+8*inner.Type.Dimension), "bytes of values beside a NULL", maxFiller)
+	if s.Err() == nil {
+		c.AppendZero()
+	}
+}
