@@ -1,0 +1,293 @@
+package chhttp
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"mime/multipart"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/arrowhouse-go/arrowhouse/engine/internal/core"
+)
+
+const (
+	// protocolVersion makes the server keep the zone in the name of a DateTime.
+	protocolVersion = "54460"
+	// sessionTimeout is the most seconds that a server allows by default.
+	sessionTimeout = "3600"
+)
+
+func (l *link) Start(run *core.Run) error {
+	parent := run.Context
+	if !run.Internal {
+		parent = context.WithoutCancel(parent) // the answer's end is the proof that a kill worked
+	}
+	ctx, cancel := context.WithCancelCause(parent)
+	silence := &watchdog{limit: l.config.ReadTimeout, cancel: cancel}
+	body := &requestBody{run: run, silence: silence}
+	l.mu.Lock()
+	l.cancel, l.upload = cancel, body
+	l.mu.Unlock()
+	l.answer, l.failed = nil, true
+
+	req, err := l.newRequest(ctx, run, body)
+	if err != nil {
+		return err
+	}
+	resp, err := l.client.Do(req) //nolint:bodyclose // the answer owns the body
+	silence.finishUpload()
+	if err != nil {
+		body.Close()
+		if cause := context.Cause(ctx); cause != nil {
+			err = cause
+		}
+		return errors.Join(body.sourceError(), withoutURL(err))
+	}
+	l.answer = &answer{link: l, run: run, ctx: ctx, response: resp, silence: silence}
+	return l.answer.open()
+}
+
+func (l *link) newRequest(ctx context.Context, run *core.Run, body *requestBody) (*http.Request, error) {
+	user, password, err := core.Login(run.Context, &l.config.ServerConfig)
+	if err != nil {
+		return nil, fmt.Errorf("credentials: %w", err)
+	}
+	endpoint := l.endpoint
+	endpoint.RawQuery = l.query(run).Encode()
+	req := (&http.Request{Method: http.MethodPost, URL: &endpoint, Host: endpoint.Host, Body: body, Header: http.Header{
+		"User-Agent":      {core.ClientName(&l.config.ServerConfig)},
+		"Accept-Encoding": {"identity"},
+	}}).WithContext(ctx)
+	if strings.Contains(user, ":") { // which basic authentication cannot carry
+		req.Header.Set("X-ClickHouse-User", user)
+		req.Header.Set("X-ClickHouse-Key", password)
+	} else {
+		req.SetBasicAuth(user, password)
+	}
+	if l.encoding != "" && !run.Internal {
+		req.Header.Set("Accept-Encoding", l.encoding)
+	}
+	if span := trace.SpanContextFromContext(run.Context); span.IsValid() {
+		req.Header.Set("Traceparent", fmt.Sprintf("00-%s-%s-%s", span.TraceID(), span.SpanID(), span.TraceFlags()))
+		if state := span.TraceState().String(); state != "" {
+			req.Header.Set("Tracestate", state)
+		}
+	}
+
+	switch {
+	case run.Body != nil:
+		if l.encoding != "" {
+			req.Header.Set("Content-Encoding", l.encoding)
+		}
+		body.write = func(w io.Writer) error { return l.writeInsert(w, run) }
+	case len(run.Inputs) > 0:
+		boundary := rand.Text()
+		req.Header.Set("Content-Type", "multipart/form-data; boundary="+boundary)
+		body.write = func(w io.Writer) error { return writeInputs(w, boundary, run) }
+	default:
+		body.text, req.ContentLength = strings.NewReader(run.Text), int64(len(run.Text))
+	}
+	return req, nil
+}
+
+func (l *link) query(run *core.Run) url.Values {
+	query := url.Values{"query_id": {run.ID}, "default_format": {run.Output}}
+	// offer changes a setting only where that cannot fail the run.
+	offer := func(name, value string) {
+		if current, ok := l.changeable[name]; ok && current != value && run.Settings["readonly"] == "" && run.Assigned["readonly"] == "" {
+			query.Set(name, value)
+		}
+	}
+	if run.Output == "" {
+		query.Set("default_format", "Native")
+		query.Set("client_protocol_version", protocolVersion)
+	} else {
+		offer("http_write_exception_in_output_format", "0") // or a failure would pass for data
+	}
+	if l.config.Database != "" && !l.switched {
+		query.Set("database", l.config.Database)
+	}
+	if l.encoding != "" {
+		offer("enable_http_compression", "1")
+	}
+	if run.Cacheable && run.Reads() && len(run.Inputs) == 0 && !run.Resumes && !run.Breaks() && l.mayCache() {
+		offer("use_query_cache", "1")
+		offer("query_cache_nondeterministic_function_handling", "ignore")
+		offer("query_cache_system_table_handling", "ignore")
+	}
+	if run.Resumes {
+		query.Set("session_check", "1") // or the server would start a fresh one in silence
+	} else if run.Stateful {
+		l.sessionID = rand.Text()
+	}
+	if run.Resumes || run.Stateful {
+		query.Set("session_id", l.sessionID)
+		query.Set("session_timeout", sessionTimeout)
+	}
+	for _, input := range run.Inputs {
+		query.Set(input.Name+"_format", "Native")
+		query.Set(input.Name+"_structure", input.Structure)
+	}
+	for name, value := range run.Settings {
+		query.Set(name, value)
+	}
+	for name, value := range run.Params {
+		query.Set("param_"+name, value)
+	}
+	return query
+}
+
+func (l *link) mayCache() bool {
+	return l.changeable["query_cache_nondeterministic_function_handling"] != "" && l.changeable["query_cache_system_table_handling"] != ""
+}
+
+func (l *link) writeInsert(w io.Writer, run *core.Run) error {
+	compressed, err := compressTo(w, l.encoding, l.config.CompressionLevel)
+	if err != nil {
+		return err
+	}
+	if _, err := io.WriteString(compressed, run.Text+"\nFORMAT "+run.BodyFormat()+"\n"); err != nil {
+		return err
+	}
+	if err := run.WriteBody(compressed, false); err != nil {
+		return err
+	}
+	return compressed.Close()
+}
+
+func writeInputs(w io.Writer, boundary string, run *core.Run) error {
+	form := multipart.NewWriter(w)
+	if err := errors.Join(form.SetBoundary(boundary), form.WriteField("query", run.Text)); err != nil {
+		return err
+	}
+	for _, input := range run.Inputs {
+		part, err := form.CreateFormFile(input.Name, input.Name)
+		if err == nil {
+			err = core.WriteBlock(part, input.Block, false)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return form.Close()
+}
+
+// requestBody holds the statement. The server runs nothing without it, so its
+// first read is the moment at which the request counts as sent.
+type requestBody struct {
+	run     *core.Run
+	silence *watchdog
+	// Either text is the whole body, or write produces it.
+	text  *strings.Reader
+	write func(io.Writer) error
+
+	mu        sync.Mutex
+	pipe      *io.PipeReader
+	closed    bool
+	sourceErr error
+}
+
+func (b *requestBody) Read(p []byte) (int, error) {
+	source, err := b.source()
+	if err != nil {
+		return 0, err
+	}
+	b.silence.pauseUpload() // waiting for the application's rows is not the server's silence
+	defer b.silence.resumeUpload()
+	return source.Read(p)
+}
+
+func (b *requestBody) source() (io.Reader, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case b.closed || !b.run.BeginSend():
+		return nil, core.ErrBarred
+	case b.text != nil:
+		return b.text, nil
+	case b.pipe == nil:
+		var sink *io.PipeWriter
+		b.pipe, sink = io.Pipe()
+		go b.fill(sink)
+	}
+	return b.pipe, nil
+}
+
+func (b *requestBody) fill(sink *io.PipeWriter) {
+	buffered := bufio.NewWriterSize(sink, 32<<10)
+	err := b.write(buffered)
+	if err == nil {
+		err = buffered.Flush()
+	}
+	if err != nil && !errors.Is(err, io.ErrClosedPipe) {
+		err = fmt.Errorf("reading the rows to insert: %w", err)
+		b.mu.Lock()
+		b.sourceErr = err
+		b.mu.Unlock()
+	}
+	sink.CloseWithError(err)
+}
+
+func (b *requestBody) sourceError() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.sourceErr
+}
+
+// abort breaks off a body that is still being produced.
+func (b *requestBody) abort() {
+	if b.run.Body != nil {
+		b.Close()
+	}
+}
+
+func (b *requestBody) Close() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closed = true; b.pipe != nil {
+		b.pipe.Close()
+	}
+	return nil
+}
+
+// watchdog cancels a request whose server is silent for longer than limit.
+type watchdog struct {
+	limit  time.Duration
+	cancel context.CancelCauseFunc
+
+	mu       sync.Mutex
+	timer    *time.Timer
+	answered bool
+}
+
+func (w *watchdog) set(armed, byUpload bool) {
+	if w.limit == 0 {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if byUpload && w.answered {
+		return
+	}
+	if w.answered = !byUpload; w.timer != nil {
+		w.timer.Stop()
+	}
+	if armed {
+		w.timer = time.AfterFunc(w.limit, func() { w.cancel(core.ReadTimeoutError(w.limit)) })
+	}
+}
+
+func (w *watchdog) pauseUpload()  { w.set(false, true) }
+func (w *watchdog) resumeUpload() { w.set(true, true) }
+func (w *watchdog) finishUpload() { w.set(false, false) }
+func (w *watchdog) beginRead()    { w.set(true, false) }
+func (w *watchdog) endRead()      { w.set(false, false) }

@@ -1,0 +1,163 @@
+package embedded
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/arrowhouse-go/arrowhouse/internal/libchdb"
+	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
+)
+
+// instance is ClickHouse in this process. The library allows one.
+type instance struct {
+	dir string // empty for scratch databases
+	// temp holds the configuration, and the scratch databases.
+	temp string
+	args []string
+	zone string
+	// anchor keeps ClickHouse, and with it all that is in memory, alive while
+	// no other connection is open.
+	anchor *libchdb.Conn
+	leases int
+}
+
+var (
+	instanceMu sync.Mutex
+	current    *instance
+)
+
+// lease is one engine's use of the instance.
+type lease struct {
+	dir      string
+	database string
+	instance *instance // nil until first use
+}
+
+// begin starts or joins the instance, once.
+func (l *lease) begin() (*instance, error) {
+	instanceMu.Lock()
+	defer instanceMu.Unlock()
+	if l.instance != nil {
+		return l.instance, nil
+	}
+	if err := libchdb.Load(); err != nil {
+		return nil, err
+	}
+	dir, err := canonical(l.dir)
+	if err != nil {
+		return nil, err
+	}
+	if current == nil {
+		if current, err = startInstance(dir); err != nil {
+			return nil, err
+		}
+	} else if current.dir != dir {
+		return nil, fmt.Errorf("this process already has %s open, and ClickHouse allows one at a time; "+
+			"close every sql.DB on it before opening %s", describe(current.dir), describe(dir))
+	}
+	current.leases++
+	if dir == "" {
+		name := "scratch_" + strings.ToLower(rand.Text())
+		if _, err := query(current.anchor, "CREATE DATABASE "+name); err != nil {
+			current.leave()
+			return nil, err
+		}
+		l.database = name
+	}
+	l.instance = current
+	return current, nil
+}
+
+func (l *lease) end() {
+	instanceMu.Lock()
+	defer instanceMu.Unlock()
+	if l.instance == nil {
+		return
+	}
+	if l.dir == "" && l.instance.leases > 1 {
+		// What a failure leaves behind goes with the instance's folder.
+		_, _ = query(l.instance.anchor, "DROP DATABASE IF EXISTS "+sqltext.QuoteName(l.database)+" SYNC")
+	}
+	l.instance.leave()
+	l.instance = nil
+}
+
+func (i *instance) leave() {
+	if i.leases--; i.leases == 0 {
+		i.anchor.Close()
+		os.RemoveAll(i.temp)
+		current = nil
+	}
+}
+
+func describe(dir string) string {
+	if dir == "" {
+		return "a scratch database (embedded:)"
+	}
+	return "the directory " + dir
+}
+
+// canonical gives a directory one spelling, since the library compares text.
+func canonical(dir string) (string, error) {
+	if dir == "" {
+		return "", nil
+	}
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return "", err
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(dir)
+}
+
+func startInstance(dir string) (_ *instance, err error) {
+	i := &instance{dir: dir}
+	if i.temp, err = os.MkdirTemp("", "arrowhouse-"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			os.RemoveAll(i.temp)
+		}
+	}()
+	// Without a file of ours, the library would read any ./config.xml.
+	config := filepath.Join(i.temp, "config.xml")
+	if err := os.WriteFile(config, []byte("<clickhouse/>\n"), 0o600); err != nil {
+		return nil, err
+	}
+	path := dir
+	if path == "" {
+		path = filepath.Join(i.temp, "data")
+	}
+	i.args = []string{"--config-file=" + config, "--path=" + path}
+	if i.anchor, err = libchdb.Connect(i.args); errors.Is(err, libchdb.ErrConnect) {
+		return nil, fmt.Errorf("cannot open %s: it is locked by another process, or unreadable; "+
+			"stop that process or choose another directory: %w", path, err)
+	} else if err != nil {
+		return nil, err
+	}
+	zone, err := query(i.anchor, "SELECT timezone()")
+	if err != nil {
+		i.anchor.Close()
+		return nil, err
+	}
+	i.zone = strings.TrimSpace(zone)
+	return i, nil
+}
+
+// query runs a short statement of the engine's own.
+func query(conn *libchdb.Conn, sql string) (string, error) {
+	result, err := conn.Query(sql, "TSVRaw", nil)
+	if err != nil {
+		return "", translate(err)
+	}
+	defer result.Close()
+	return string(result.Bytes()), nil
+}

@@ -1,0 +1,204 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/arrowhouse-go/arrowhouse/engine"
+	"github.com/arrowhouse-go/arrowhouse/engine/internal/core"
+	"github.com/arrowhouse-go/arrowhouse/internal/block"
+	"github.com/arrowhouse-go/arrowhouse/internal/libchdb"
+	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
+	"github.com/arrowhouse-go/arrowhouse/internal/wire"
+)
+
+const (
+	// markerSetting tells a connection's runs apart in system.processes, since
+	// the library takes no query id. Nothing else uses it without HTTP.
+	markerSetting = "http_response_headers"
+	// binaryTypes keeps the zone in the type of a DateTime.
+	binaryTypes = "output_format_native_encode_types_in_binary_format"
+)
+
+var linkCount atomic.Uint64
+
+// link is one connection to the instance.
+type link struct {
+	conn   *libchdb.Conn
+	zone   string
+	marker string
+	// readonly is the value of that setting which the engine was configured with.
+	readonly string
+
+	// applied holds the settings that runs needed and that are still in force.
+	applied map[string]string
+	// inputs lists the temporary tables that are yet to be dropped.
+	inputs []string
+	// soiled says that a failed run may have left output for the next result.
+	soiled bool
+	broken bool
+
+	killed  atomic.Bool
+	output  *output // of the current run
+	reader  wire.Reader
+	decoder block.Decoder
+}
+
+func (l *lease) dial(readonly string) (core.Link, error) {
+	instance, err := l.begin()
+	if err != nil {
+		return nil, err
+	}
+	conn, err := libchdb.Connect(instance.args)
+	if err != nil {
+		return nil, err
+	}
+	opened := &link{
+		conn: conn, zone: instance.zone, readonly: readonly,
+		marker: fmt.Sprintf("{'arrowhouse':'%d'}", linkCount.Add(1)), applied: map[string]string{binaryTypes: "1"},
+	}
+	setup := "SET " + binaryTypes + " = 1, " + markerSetting + " = " + sqltext.QuoteString(opened.marker)
+	if l.database != "" {
+		setup += "; USE " + sqltext.QuoteName(l.database)
+	}
+	if _, err := query(conn, setup); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return opened, nil
+}
+
+// translate turns the library's report of an exception into a verdict.
+func translate(err error) error {
+	if failure, ok := errors.AsType[*libchdb.Error](err); ok {
+		return core.NewServerError(0, failure.Message)
+	}
+	return err
+}
+
+// prepare brings the connection into the state that a run asks for.
+func (l *link) prepare(run *core.Run) error {
+	if err := l.tidy(); err != nil {
+		return err
+	}
+	wanted := maps.Clone(run.Settings)
+	if wanted == nil {
+		wanted = map[string]string{}
+	}
+	// Native that leaves the process, into a file or a user's hands, must name its types.
+	wanted[binaryTypes] = "0"
+	if run.Output == "" && run.Verb != sqltext.Insert && !run.Selects && !run.Outfile {
+		wanted[binaryTypes] = "1"
+	}
+	if err := l.checkSettings(run, wanted); err != nil {
+		return err
+	}
+	if err := l.bindInputs(run); err != nil {
+		return err
+	}
+	return l.apply(wanted, run.Assigned)
+}
+
+func (l *link) checkSettings(run *core.Run, wanted map[string]string) error {
+	if run.Declared(markerSetting) != "" {
+		return engine.Rejectf("the embedded engine uses the setting %s itself", markerSetting)
+	}
+	if run.Declared("readonly") == "1" && run.Verb != sqltext.Set {
+		// No setting can change any more.
+		if wanted[binaryTypes] = "1"; strings.EqualFold(run.Output, "Native") {
+			return engine.Rejectf("under readonly=1 the embedded engine cannot deliver the format Native")
+		}
+	}
+	if readonly := wanted["readonly"]; readonly != l.readonly && readonly != "" && readonly != "0" {
+		if run.Resumes || run.Stateful {
+			return engine.Rejectf("the embedded engine cannot undo readonly, so one request of a session cannot set it")
+		}
+		l.broken = true // after this run
+	}
+	return nil
+}
+
+// apply changes only what differs from the last run, since a SET takes a
+// quarter as long as a small query.
+func (l *link) apply(wanted, assigned map[string]string) error {
+	var changes []string
+	for name, value := range wanted {
+		if current, ok := l.applied[name]; !ok || current != value {
+			changes = append(changes, sqltext.QuoteName(name)+" = "+sqltext.QuoteString(value))
+		}
+	}
+	for name := range l.applied {
+		if _, kept := wanted[name]; kept {
+			continue
+		}
+		value := "DEFAULT"
+		if assigned[name] != "" {
+			value = sqltext.QuoteString(assigned[name])
+		}
+		changes = append(changes, sqltext.QuoteName(name)+" = "+value)
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	slices.Sort(changes)
+	if _, err := query(l.conn, "SET "+strings.Join(changes, ", ")); err != nil {
+		return err
+	}
+	l.applied = wanted
+	return nil
+}
+
+func (l *link) bindInputs(run *core.Run) error {
+	for _, input := range run.Inputs {
+		name := sqltext.QuoteName(input.Name)
+		if _, err := query(l.conn, "CREATE TEMPORARY TABLE "+name+" ("+input.Structure+") ENGINE = Memory"); err != nil {
+			return err
+		}
+		l.inputs = append(l.inputs, name)
+		if input.Block.Rows == 0 {
+			continue
+		}
+		_, err := l.insert("INSERT INTO "+name, "Native", nil, func(w *insertWriter) error { return core.WriteBlock(w, input.Block, false) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tidy removes what the last run left behind.
+func (l *link) tidy() error {
+	if l.soiled {
+		_, _ = query(l.conn, "SELECT 1") // takes the stale output with it, even if it fails
+		l.soiled = false
+	}
+	for len(l.inputs) > 0 {
+		if _, err := query(l.conn, "DROP TEMPORARY TABLE IF EXISTS "+l.inputs[0]); err != nil {
+			l.broken = true
+			return fmt.Errorf("dropping the input %s: %s", l.inputs[0], err.Error())
+		}
+		l.inputs = l.inputs[1:]
+	}
+	return nil
+}
+
+// Cancel stops the feeding of an insert. Only KILL stops a query.
+func (l *link) Cancel() bool {
+	l.killed.Store(true)
+	return false
+}
+
+// Abort can do nothing, since a call into the library cannot be interrupted.
+func (l *link) Abort() {}
+
+func (l *link) Key(string) string          { return l.marker }
+func (l *link) Broken() bool               { return l.broken }
+func (l *link) Doubtful() bool             { return false }
+func (l *link) Ping(context.Context) error { return nil }
+func (l *link) Profile() map[string]string { return nil }
+func (l *link) Close()                     { l.conn.Close() }

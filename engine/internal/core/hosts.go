@@ -1,0 +1,161 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/arrowhouse-go/arrowhouse/engine"
+)
+
+const (
+	defaultDialTimeout = 30 * time.Second
+	// deadFor is how long a host that failed is tried last.
+	deadFor = 10 * time.Second
+)
+
+// hosts orders the addresses for each new connection.
+type hosts struct {
+	addresses []string
+	strategy  engine.StrategyE
+
+	mu       sync.Mutex
+	turn     int
+	failedAt map[string]time.Time
+}
+
+func newHosts(config engine.ServerConfig) *hosts {
+	return &hosts{addresses: slices.Clone(config.Hosts), strategy: config.Strategy, failedAt: map[string]time.Time{}}
+}
+
+func (h *hosts) order() []string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var live, dead []string
+	for _, address := range h.addresses {
+		if time.Since(h.failedAt[address]) < deadFor {
+			dead = append(dead, address)
+		} else {
+			live = append(live, address)
+		}
+	}
+	first := 0
+	switch {
+	case len(live) == 0:
+	case h.strategy == engine.StrategyRoundRobin:
+		first = h.turn % len(live)
+		h.turn++
+	case h.strategy == engine.StrategyRandom:
+		first = rand.N(len(live))
+	}
+	return slices.Concat(live[first:], live[:first], dead)
+}
+
+func (h *hosts) mark(address string, failed bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if delete(h.failedAt, address); failed {
+		h.failedAt[address] = time.Now()
+	}
+}
+
+// connect tries the hosts in turn. Each gets an equal share of the time that
+// is left, so a silent one cannot use up the caller's deadline.
+func (e *Engine) connect(ctx context.Context) (*channel, error) {
+	e.mu.Lock()
+	closed := e.closed
+	e.mu.Unlock()
+	if closed {
+		return nil, errClosed
+	}
+	var failures []error
+	order := e.hosts.order()
+	for i, host := range order {
+		timeout := cmp.Or(e.server.DialTimeout, defaultDialTimeout)
+		if deadline, ok := ctx.Deadline(); ok && i < len(order)-1 {
+			timeout = min(timeout, time.Until(deadline)/time.Duration(len(order)-i))
+		}
+		c, err := e.dial(ctx, host, timeout)
+		if ctx.Err() != nil && err != nil {
+			return nil, errors.Join(append(failures, contextError(ctx))...)
+		}
+		_, answered := errors.AsType[*engine.ServerError](err)
+		if e.hosts.mark(host, err != nil && !answered); err == nil {
+			return c, nil
+		}
+		failures = append(failures, err)
+	}
+	return nil, errors.Join(failures...)
+}
+
+func (e *Engine) dial(ctx context.Context, host string, timeout time.Duration) (*channel, error) {
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	e.countLinks(1)
+	start := time.Now()
+	link, err := e.transport.Dial(limited, host)
+	if err == nil {
+		return &channel{Link: link, engine: e, host: host, roundTrip: time.Since(start), idleSince: time.Now()}, nil
+	}
+	e.countLinks(-1)
+	if ctx.Err() == nil && limited.Err() != nil {
+		err = timeoutError("connecting", timeout) // not the caller's deadline, so it must not match that
+	}
+	if host != "" {
+		err = fmt.Errorf("%s: %w", host, err)
+	}
+	return nil, err
+}
+
+// channel is a link and what is known about it.
+type channel struct {
+	Link
+	engine    *Engine
+	host      string
+	roundTrip time.Duration
+	idleSince time.Time
+}
+
+func (c *channel) close() {
+	c.Close()
+	c.engine.countLinks(-1)
+}
+
+// Only a round trip finds a connection that the network dropped in silence.
+// One is made after an idle time of idleFactor round trips, so that it adds
+// about 1% to the time between two runs, and always after maxTrustedIdle.
+const (
+	idleFactor     = 100
+	maxTrustedIdle = time.Second
+	pingPatience   = time.Second
+)
+
+// verify makes sure that a request sent now would reach the server.
+func (c *channel) verify(ctx context.Context) error {
+	if c.Broken() {
+		return errors.New("the connection is broken")
+	}
+	if !c.Doubtful() && time.Since(c.idleSince) < min(idleFactor*c.roundTrip, maxTrustedIdle) {
+		return nil
+	}
+	timeout := pingPatience + 4*c.roundTrip
+	if deadline, ok := ctx.Deadline(); ok {
+		timeout = min(timeout, max(time.Until(deadline)/2, 4*c.roundTrip)) // leaves time to connect anew
+	}
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	start := time.Now()
+	if err := c.Ping(limited); err != nil {
+		if limited.Err() != nil {
+			return timeoutError("a ping", timeout)
+		}
+		return err
+	}
+	c.roundTrip, c.idleSince = time.Since(start), time.Now()
+	return nil
+}

@@ -1,0 +1,204 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/arrowhouse-go/arrowhouse/engine"
+	"github.com/arrowhouse-go/arrowhouse/internal/killer"
+	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
+	"github.com/arrowhouse-go/arrowhouse/runstream/runid"
+)
+
+const (
+	// cancelPatience is how long a link's own cancel gets before KILL joins in.
+	// The server looks for it every 100 ms.
+	cancelPatience = 150 * time.Millisecond
+	// registerWindow is how long a run may take to show in system.processes.
+	// Until then a KILL misses, and a miss looks like success.
+	registerWindow = time.Second
+	firstPause     = 2 * time.Millisecond
+	longestPause   = 50 * time.Millisecond
+)
+
+var errUnconfirmed = errors.New("the run was not seen to stop; " +
+	"the network may be stalled, or a load balancer may have sent KILL to another server")
+
+// Kill implements [engine.ControlI]. A run of this engine is killed on its own
+// host, again and again until it is gone. Any other id goes once to every host.
+func (e *Engine) Kill(ctx context.Context, runID string) error {
+	if !runid.Valid(runID) {
+		return engine.Rejectf("%q is not a run id", runID)
+	}
+	if x := e.lookup(runID); x != nil {
+		return x.kill(ctx)
+	}
+	if e.transport.InProcess {
+		return nil
+	}
+	failures := make(chan error, len(e.hosts.addresses))
+	for _, host := range e.hosts.addresses {
+		go func() {
+			side := &sideLink{engine: e, host: host}
+			_, err := side.kill(ctx, runID)
+			side.close()
+			failures <- err
+		}()
+	}
+	var err error
+	for range e.hosts.addresses {
+		err = errors.Join(err, <-failures)
+	}
+	return err
+}
+
+// kill stops a run whose consumer is still reading, and so will see the terminal.
+func (x *execution) kill(ctx context.Context) error {
+	if !x.hold() {
+		return nil
+	}
+	firstTry := make(chan error, 1)
+	x.session.engine.killer.Go(x.id, func(ctx context.Context) error {
+		defer x.letGo()
+		return x.pursue(ctx, firstTry)
+	})
+	select {
+	case err := <-firstTry:
+		return err
+	case <-ctx.Done():
+		return contextError(ctx)
+	}
+}
+
+// stop ends a run that nobody reads, and waits for its link to come free.
+func (x *execution) stop(ctx context.Context, kill bool) error {
+	defer context.AfterFunc(ctx, x.channel.Abort)()
+	var err error
+	if kill {
+		err = x.pursue(ctx, nil)
+	}
+	grace := time.Duration(0)
+	if err == nil && x.run.Resumes && (kill || x.run.bar()) {
+		grace = registerWindow // the session's state is worth waiting for the rest of the answer
+	}
+	select {
+	case <-x.ended:
+		return err
+	case <-time.After(grace):
+	}
+	x.channel.Abort()
+	select {
+	case <-x.ended:
+	case <-ctx.Done():
+	}
+	return err
+}
+
+// pursue asks the server to stop the run until it is known to be gone. It
+// tells firstTry how the first attempt went.
+func (x *execution) pursue(ctx context.Context, firstTry chan<- error) error {
+	side := &sideLink{engine: x.session.engine, host: x.channel.host}
+	defer side.close()
+	start, ended := time.Now(), x.ended
+	var hit bool // a KILL has found the run
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		x.mu.Lock()
+		key, sawEnd, answered := x.key, x.sawEnd, x.answered
+		x.mu.Unlock()
+
+		var found, asked bool
+		var err error
+		inBand := sawEnd || x.channel.Cancel()
+		if !sawEnd && (!inBand || ended == nil || time.Since(start) > cancelPatience) {
+			found, err = side.kill(ctx, key)
+			asked = err == nil && !side.blind
+		}
+		if firstTry != nil {
+			firstTry <- err
+			firstTry = nil
+		}
+		_, refused := errors.AsType[*engine.ServerError](err)
+		switch linkGone := ended == nil; {
+		case sawEnd, hit && asked && !found:
+			return nil
+		case refused && side.blind && !inBand:
+			return fmt.Errorf("this user may neither kill nor replace a query; grant SELECT ON system.processes: %w", err)
+		case linkGone && inBand && !found:
+			return nil // the server stops a run whose native connection is gone
+		case linkGone && (asked && answered && !found || time.Since(start) > registerWindow && !found):
+			return err
+		}
+		hit = hit || found
+
+		select {
+		case <-ended:
+			ended = nil
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return errors.Join(errUnconfirmed, err)
+		}
+	}
+}
+
+// sideLink is a connection of the engine's own, for KILL and for polling. It
+// does not come from the application's pool, which may be exhausted.
+type sideLink struct {
+	engine  *Engine
+	host    string
+	channel *channel
+	// blind says that the user may not see system.processes.
+	blind bool
+}
+
+func (s *sideLink) query(ctx context.Context, run *Run) ([][]string, error) {
+	if s.channel != nil && s.channel.verify(ctx) != nil {
+		s.close()
+	}
+	if s.channel == nil {
+		var err error
+		if s.channel, err = s.engine.dial(ctx, s.host, killer.Timeout); err != nil {
+			return nil, err
+		}
+	}
+	defer context.AfterFunc(ctx, s.channel.Abort)()
+	run.Context, run.Internal = ctx, true
+	table, err := readTable(s.channel, run)
+	if s.channel.idleSince = time.Now(); err != nil && !isVerdict(err) {
+		s.channel.Abort()
+		s.channel.Drain()
+		s.close()
+	}
+	return table, err
+}
+
+func isAccessDenied(err error) bool {
+	refusal, ok := errors.AsType[*engine.ServerError](err)
+	return ok && refusal.Code == 497
+}
+
+// kill reports whether the server knew the run.
+func (s *sideLink) kill(ctx context.Context, key string) (bool, error) {
+	if !s.blind {
+		text := "KILL QUERY WHERE " + s.engine.transport.KeyColumn + " = " + sqltext.QuoteString(key) + " ASYNC"
+		killed, err := s.query(ctx, &Run{ID: runid.Mint(), Statement: sqltext.Statement{Text: text, Verb: sqltext.Kill}})
+		if !isAccessDenied(err) {
+			return len(killed) > 0, err
+		}
+		s.blind = true
+	}
+	// A query can replace one of the same user and id, and that needs no grant.
+	_, err := s.query(ctx, &Run{
+		ID: key, Statement: sqltext.Statement{Text: "SELECT 1", Verb: sqltext.Select},
+		Settings: map[string]string{"replace_running_query": "1"},
+	})
+	return false, err
+}
+
+func (s *sideLink) close() {
+	if s.channel != nil {
+		s.channel.close()
+		s.channel = nil
+	}
+}

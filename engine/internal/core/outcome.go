@@ -1,0 +1,87 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ClickHouse/ch-go/proto"
+
+	"github.com/arrowhouse-go/arrowhouse/engine"
+	"github.com/arrowhouse-go/arrowhouse/runstream"
+)
+
+func notSent(cause error) error { return fmt.Errorf("%w: %w", engine.ErrNotSent, hideEOF(cause)) }
+
+func outcomeUnknown(run *Run, cause error) error {
+	if run.Reads() {
+		return fmt.Errorf("%w, %w: %w", engine.ErrOutcomeUnknown, runstream.ErrIncomplete, hideEOF(cause))
+	}
+	return fmt.Errorf("%w: %w", engine.ErrOutcomeUnknown, hideEOF(cause))
+}
+
+// hideEOF keeps a closed socket from reading as the end of the rows.
+func hideEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return fmt.Errorf("%w (%s)", io.ErrUnexpectedEOF, err.Error())
+	}
+	return err
+}
+
+func contextError(ctx context.Context) error {
+	if cause := context.Cause(ctx); !errors.Is(cause, ctx.Err()) {
+		return fmt.Errorf("%w: %w", ctx.Err(), cause)
+	}
+	return ctx.Err()
+}
+
+func timeoutError(what string, limit time.Duration) error {
+	return fmt.Errorf("%s took more than %v: %w", what, limit.Round(time.Millisecond), os.ErrDeadlineExceeded)
+}
+
+// ReadTimeoutError is the error for a server that stayed silent too long.
+func ReadTimeoutError(limit time.Duration) error {
+	return timeoutError("the server's silence (read_timeout)", limit)
+}
+
+// Codes of server errors that the engines act on.
+const (
+	CodeTimeout   = 159
+	CodeCancelled = 394
+)
+
+// Cancelled is the verdict on a run that we stopped, where the transport ends
+// it as if it had succeeded.
+func Cancelled() error { return NewServerError(CodeCancelled, "Query was cancelled") }
+
+var (
+	exceptionHead = regexp.MustCompile(`^(?:Code: (\d+)\. )?(?:DB::\w*Exception: )?`)
+	exceptionTail = regexp.MustCompile(`\.?(?: \(([A-Z][A-Z0-9_]+)\))?(?: \(version [^\n]*\))?\s*$`)
+)
+
+// renamedCodes corrects ch-go's table, which names the codes of native
+// exceptions, since those come without a name.
+var renamedCodes = map[int]string{201: "QUOTA_EXCEEDED", 253: "REPLICA_ALREADY_EXISTS", 387: "DICTIONARY_ALREADY_EXISTS"}
+
+// NewServerError takes the decorations off a message, which differ between
+// the transports. A zero code is read from the message.
+func NewServerError(code int, message string) *engine.ServerError {
+	head := exceptionHead.FindStringSubmatch(message)
+	if code == 0 {
+		code, _ = strconv.Atoi(head[1])
+	}
+	message = message[len(head[0]):]
+	tail := exceptionTail.FindStringSubmatch(message)
+	name := tail[1]
+	if known := proto.Error(code); name == "" && known.IsAError() {
+		name = cmp.Or(renamedCodes[code], known.String())
+	}
+	return &engine.ServerError{Code: code, Name: name, Message: strings.TrimSuffix(message, tail[0])}
+}
