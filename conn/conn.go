@@ -1,0 +1,242 @@
+// Package conn implements database/sql's connection, statements and
+// transactions over the contract of package engine. It knows no concrete engine.
+package conn
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+
+	"github.com/arrowhouse-go/arrowhouse/engine"
+	"github.com/arrowhouse-go/arrowhouse/internal/killer"
+	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
+	"github.com/arrowhouse-go/arrowhouse/rows"
+)
+
+// Factory makes the connections of one pool.
+type Factory struct {
+	engine engine.DeliveryI
+	// control is nil if the engine cannot kill, or does so by itself.
+	control engine.ControlI
+	killer  killer.Killer
+	token   string
+}
+
+// NewFactory returns a factory for e. Of config it reads what the engine does
+// not act on alone: OnKillError, and a deduplication token among the Settings.
+func NewFactory(e engine.DeliveryI, config engine.Config) *Factory {
+	f := &Factory{engine: e, token: config.Settings[tokenSetting]}
+	f.killer.OnError = config.OnKillError
+	if _, kills := e.(engine.SelfKillingI); !kills {
+		f.control, _ = e.(engine.ControlI)
+	}
+	return f
+}
+
+// Connect opens a connection, which is a session if the engine has those.
+func (f *Factory) Connect(ctx context.Context) (*Conn, error) {
+	c := &Conn{factory: f, delivery: f.engine, token: f.token}
+	if opener, ok := f.engine.(engine.SessionOpenerI); ok {
+		var err error
+		if c.session, err = opener.OpenSession(ctx); err != nil {
+			return nil, err
+		}
+		c.delivery = c.session
+	}
+	return c, nil
+}
+
+// Wait returns once the kills under way have ended, which takes a bounded time.
+func (f *Factory) Wait() { f.killer.Wait() }
+
+// Conn is a driver.Conn. It never answers a statement with driver.ErrBadConn,
+// so database/sql never sends one twice.
+type Conn struct {
+	factory  *Factory
+	delivery engine.DeliveryI
+	session  engine.SessionI // nil if the engine has none
+	tx       *tx
+	// token is the deduplication token of the DSN or the session.
+	token string
+}
+
+var _ interface {
+	driver.Conn
+	driver.ConnBeginTx
+	driver.ConnPrepareContext
+	driver.ExecerContext
+	driver.QueryerContext
+	driver.NamedValueChecker
+	driver.Pinger
+	driver.SessionResetter
+	driver.Validator
+} = (*Conn)(nil)
+
+// ExecContext runs a statement, or without arguments a script.
+func (c *Conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	return c.exec(ctx, parse(query), args)
+}
+
+// QueryContext runs one statement, and returns when its first rows or its
+// terminal arrive.
+func (c *Conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	return c.query(ctx, parse(query), args)
+}
+
+func (c *Conn) exec(ctx context.Context, s *script, args []driver.NamedValue) (driver.Result, error) {
+	call := c.newCall(ctx)
+	if task := call.options.task; task != nil {
+		return task.perform(call, s, args)
+	}
+	if len(args) > 0 || len(s.statements) == 1 {
+		result, err := call.execOne(s, args)
+		return result, call.blame(err)
+	}
+	var total affected
+	for i := range s.statements {
+		statement := &s.statements[i]
+		result, err := call.execOne(&script{text: statement.Text, statements: s.statements[i : i+1]}, nil)
+		if err != nil {
+			return nil, call.blame(fmt.Errorf("statement %d of %d (%s) failed, %s: %w",
+				i+1, len(s.statements), excerpt(statement.Text), afterRunning(i, "statement"), err))
+		}
+		total = total.plus(result)
+	}
+	return total, nil
+}
+
+func (c *Conn) query(ctx context.Context, s *script, args []driver.NamedValue) (driver.Rows, error) {
+	call := c.newCall(ctx)
+	b, err := call.bind(s, args)
+	if err != nil {
+		return nil, call.blame(err)
+	}
+	cursor, err := call.deliver(b)
+	if err != nil {
+		return nil, call.blame(err)
+	}
+	if capture, ok := call.options.task.(*Capture); ok {
+		return capture.take(cursor), nil
+	}
+	result, err := rows.Open(cursor)
+	if err != nil {
+		return nil, call.blame(err)
+	}
+	return result, nil
+}
+
+// Ping runs a query, which also checks the DSN's settings.
+func (c *Conn) Ping(ctx context.Context) error {
+	call := &call{conn: c, ctx: ctx, internal: true}
+	_, err := call.execOne(parse("SELECT 1"), nil)
+	return call.blame(err)
+}
+
+// CheckNamedValue takes every argument as it is. Binding calls Valuers, at any depth.
+func (*Conn) CheckNamedValue(*driver.NamedValue) error { return nil }
+
+// ResetSession has the pool replace a connection whose session died while it
+// was idle. A live session keeps its state.
+func (c *Conn) ResetSession(ctx context.Context) error {
+	if c.session != nil && errors.Is(c.session.Verify(ctx), engine.ErrSessionLost) {
+		return driver.ErrBadConn
+	}
+	return nil
+}
+
+// IsValid keeps a connection whose session is lost out of the pool.
+func (c *Conn) IsValid() bool { return c.session == nil || !c.session.Lost() }
+
+// Close ends the session.
+func (c *Conn) Close() error {
+	if c.tx != nil {
+		c.tx.end()
+	}
+	if c.session == nil {
+		return nil
+	}
+	return c.session.Close()
+}
+
+// Prepare implements driver.Conn.
+func (c *Conn) Prepare(query string) (driver.Stmt, error) {
+	return c.PrepareContext(context.Background(), query)
+}
+
+// PrepareContext parses a statement. In a transaction, an INSERT of
+// placeholders becomes a batch.
+func (c *Conn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
+	s := &stmt{conn: c, script: parse(query)}
+	if c.tx != nil && optionsOf(ctx).task == nil && s.script.isBatch() {
+		var err error
+		if s.batch, err = c.tx.newBatch(ctx, s.script); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// stmt is a driver.Stmt. Nothing of it lives on the server.
+type stmt struct {
+	conn   *Conn
+	script *script
+	batch  *batch // of the transaction in which it last ran, if it is a batch there
+}
+
+func (s *stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
+	tx := s.conn.tx
+	if tx == nil || len(args) == 0 {
+		return s.conn.exec(ctx, s.script, args)
+	}
+	if s.batch == nil || s.batch.tx != tx {
+		if optionsOf(ctx).task != nil || !s.script.isBatch() {
+			return s.conn.exec(ctx, s.script, args)
+		}
+		// It was prepared outside this transaction, and joined it through Tx.Stmt.
+		var err error
+		if s.batch, err = tx.newBatch(ctx, s.script); err != nil {
+			return nil, err
+		}
+	}
+	return s.batch.add(ctx, args)
+}
+
+func (s *stmt) QueryContext(ctx context.Context, args []driver.NamedValue) (driver.Rows, error) {
+	return s.conn.query(ctx, s.script, args)
+}
+
+func (s *stmt) Exec(args []driver.Value) (driver.Result, error) {
+	return s.ExecContext(context.Background(), positional(args))
+}
+
+func (s *stmt) Query(args []driver.Value) (driver.Rows, error) {
+	return s.QueryContext(context.Background(), positional(args))
+}
+
+func (*stmt) CheckNamedValue(*driver.NamedValue) error { return nil }
+
+// NumInput leaves the counting to binding, which can say more.
+func (*stmt) NumInput() int { return -1 }
+
+// Close leaves a batch to its transaction.
+func (*stmt) Close() error { return nil }
+
+func positional(values []driver.Value) []driver.NamedValue {
+	args := make([]driver.NamedValue, len(values))
+	for i, value := range values {
+		args[i] = driver.NamedValue{Ordinal: i + 1, Value: value}
+	}
+	return args
+}
+
+// noteSet follows the one session setting that the driver acts on.
+func (c *Conn) noteSet(statement *sqltext.Statement) {
+	for _, s := range statement.Settings {
+		if s.Name == tokenSetting && s.Value.Is("DEFAULT") {
+			c.token = ""
+		} else if s.Name == tokenSetting {
+			c.token = s.Value.Value()
+		}
+	}
+}

@@ -1,0 +1,211 @@
+package conn
+
+import (
+	"database/sql/driver"
+	"errors"
+
+	"github.com/arrowhouse-go/arrowhouse/engine"
+	"github.com/arrowhouse-go/arrowhouse/internal/block"
+	"github.com/arrowhouse-go/arrowhouse/internal/chtype"
+	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
+)
+
+// inserter checks the arguments of an INSERT against its table's columns. The
+// server would wrap a literal that does not fit.
+type inserter struct {
+	binder
+	table *table
+	sheet *sheet
+	// count is the number of rows so far.
+	count int64
+	// inOrder says that the arguments are exactly the cells, in order.
+	inOrder bool
+}
+
+func (c *call) newInserter(t *template, args []driver.NamedValue) (*inserter, error) {
+	in := &inserter{binder: binder{call: c, template: t}, inOrder: !t.hasExpressions && t.headMarks == 0}
+	for i, cell := range t.cells {
+		m := t.marks[max(cell, 0)]
+		in.inOrder = in.inOrder && int(m.position) == i && (m.Kind == sqltext.Ordinal || m.Kind == sqltext.Question && !t.hasOrdinals)
+	}
+	head := t.Statement
+	if t.headMarks > 0 {
+		if err := in.take(args); err != nil {
+			return nil, err
+		}
+		end := len(t.Text)
+		if t.Data > 0 {
+			end = t.DataClause
+		}
+		text, err := in.render(nil, 0, end)
+		if err != nil {
+			return nil, err
+		}
+		head = &sqltext.Split(string(text))[0]
+	}
+	target, ok := head.Target()
+	if !ok {
+		return nil, engine.Rejectf("the INSERT does not name a table and plain columns")
+	}
+	var err error
+	if in.table, _, err = c.describe(target, in.params); err != nil {
+		return nil, err
+	}
+	if t.cells != nil && t.width != len(in.table.columns) {
+		return nil, engine.Rejectf("the INSERT has %d columns and %d values in a row", len(in.table.columns), t.width)
+	}
+	in.sheet, err = in.table.newSheet(c.clock)
+	return in, err
+}
+
+// bindInsert makes the request for an INSERT that runs at once.
+func (c *call) bindInsert(t *template, args []driver.NamedValue) (*bound, error) {
+	if tx := c.conn.tx; tx != nil && tx.readOnly {
+		return nil, errReadOnly
+	}
+	in, err := c.newInserter(t, args)
+	if err != nil {
+		return nil, err
+	}
+	var b *bound
+	if t.hasExpressions {
+		text, err := in.appendText([]byte(in.table.sql()+"\nVALUES "), args)
+		if err != nil {
+			return nil, err
+		}
+		b = &bound{statement: t.Statement, request: engine.Request{SQL: string(text)}, rows: &in.count}
+	} else {
+		if _, err := in.add(args); err != nil {
+			return nil, err
+		}
+		wantsDefault := make([]bool, len(in.table.columns))
+		encoded := in.sheet.encode(in.table, nil, wantsDefault)
+		b = in.table.newLayout(wantsDefault).bound(&in.count, func(yield func(page, error) bool) { yield(encoded, nil) })
+	}
+	b.request.Params = in.params
+	return b, nil
+}
+
+// add appends the rows of one call to the sheet, and returns how many.
+func (in *inserter) add(args []driver.NamedValue) (int, error) {
+	columns, cells := in.sheet.columns, max(len(in.cells), len(in.sheet.columns))
+	direct := in.inOrder && len(args) == cells
+	for i := 0; direct && i < len(args); i++ {
+		direct = args[i].Name == ""
+	}
+	switch {
+	case direct:
+	case in.cells == nil:
+		return 0, engine.Rejectf("row %d: the INSERT takes %d arguments without names, and got %d", in.count+1, cells, len(args))
+	default:
+		if err := in.takeAll(args); err != nil {
+			return 0, err
+		}
+	}
+	rows := 0
+	for first := 0; first < cells; first += len(columns) {
+		for i, column := range columns {
+			var err error
+			if direct {
+				err = column.Append(args[first+i].Value)
+			} else {
+				err = in.appendCell(column, &in.marks[in.cells[first+i]])
+			}
+			if err != nil {
+				return 0, in.table.columns[i].rejectCell(in.count+1, err)
+			}
+		}
+		rows++
+		in.count++
+	}
+	in.sheet.rows += rows
+	return rows, nil
+}
+
+// takeAll is take for VALUES, where a ? on its own cannot be an operator.
+func (in *inserter) takeAll(args []driver.NamedValue) error {
+	if err := in.take(args); err != nil {
+		return err
+	}
+	for _, cell := range in.cells {
+		if cell != expression && in.isText(&in.marks[cell]) {
+			return in.missing(&in.marks[cell])
+		}
+	}
+	return nil
+}
+
+func (in *inserter) appendCell(column *block.Column, m *mark) error {
+	value := in.argument(m).Value
+	if m.Kind != sqltext.Param {
+		return column.Append(value)
+	}
+	// The value takes the declared type first, as it would on the server.
+	declared, err := in.checkParam(m, value)
+	if err != nil {
+		return err
+	}
+	zone := ""
+	if t := declared.Type.Base(); t.Kind == chtype.DateTime && t.Zone == "" && column.Type.Base().Kind != chtype.DateTime {
+		location, err := in.call.clock()
+		if err != nil {
+			return err
+		}
+		zone = location.String()
+	}
+	field := declared.Type.Field("", zone)
+	array, err := declared.Arrow(field.Type)
+	if err != nil {
+		return err
+	}
+	put, err := column.Importer(array, field)
+	if err == nil {
+		_, err = put(0, 1)
+	}
+	return err
+}
+
+// appendText appends the tuples of one call as text, for VALUES with
+// expressions. A placeholder that is a whole value is still checked.
+func (in *inserter) appendText(dst []byte, args []driver.NamedValue) ([]byte, error) {
+	if err := in.takeAll(args); err != nil {
+		return nil, err
+	}
+	cell := 0
+	dst, err := in.renderWith(dst, in.Data, len(in.Text), func(dst []byte, i int) ([]byte, error) {
+		for cell < len(in.cells) && int(in.cells[cell]) < i {
+			cell++
+		}
+		m := &in.marks[i]
+		if cell < len(in.cells) && int(in.cells[cell]) == i {
+			at := cell % in.width
+			dst, err := in.appendChecked(dst, in.sheet.columns[at], m)
+			if err != nil {
+				return nil, in.table.columns[at].rejectCell(in.count+1+int64(cell/in.width), err)
+			}
+			return dst, nil
+		}
+		if m.Kind != sqltext.Param {
+			return in.appendMark(dst, i)
+		}
+		declared, err := in.checkParam(m, in.argument(m).Value) // each row has its own value
+		if err != nil {
+			return nil, rejectValue(describe(in.argument(m)), err)
+		}
+		return declared.AppendExpression(dst, 0)
+	})
+	in.count += int64(len(in.cells) / in.width)
+	return dst, err
+}
+
+func (in *inserter) appendChecked(dst []byte, column *block.Column, m *mark) ([]byte, error) {
+	column.Truncate(0)
+	if err := in.appendCell(column, m); err != nil {
+		return nil, err
+	}
+	quoted, err := column.AppendQuoted(dst, 0)
+	if errors.Is(err, block.ErrNoParamText) {
+		return column.AppendExpression(dst, 0)
+	}
+	return quoted, err
+}

@@ -1,0 +1,104 @@
+package conn
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/arrowhouse-go/arrowhouse/internal/block"
+	"github.com/arrowhouse-go/arrowhouse/internal/chtype"
+	"github.com/arrowhouse-go/arrowhouse/internal/govalue"
+	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
+)
+
+// checkParam converts a value to the type that its placeholder declares. The
+// server would wrap 300 as a UInt8 to 44.
+func (b *binder) checkParam(m *mark, value any) (*block.Column, error) {
+	_, typeName := m.Param()
+	t, err := chtype.Parse(typeName)
+	if err != nil {
+		return nil, err
+	}
+	switch t.Base().Kind {
+	case chtype.Array, chtype.Map, chtype.Tuple, chtype.QBit:
+		if text, ok := value.(string); ok {
+			if value, err = parseComposite(text); err != nil {
+				return nil, err
+			}
+		}
+	}
+	column := block.New(t, b.call.clock)
+	return column, column.Append(value)
+}
+
+// appendParam leaves the placeholder to the server. Where its text would be
+// misread or too long, it writes the same value as an expression.
+func (b *binder) appendParam(dst []byte, m *mark, value any) ([]byte, error) {
+	name, typeName := m.Param()
+	var text string
+	if typeName == "Identifier" {
+		resolved, err := govalue.Resolve(value)
+		var ok bool
+		if text, ok = resolved.(string); err != nil || !ok {
+			return nil, errors.Join(errors.New("an Identifier must be a string"), err)
+		}
+	} else {
+		column, err := b.checkParam(m, value)
+		if err != nil {
+			return nil, err
+		}
+		text, err = column.ParamText(0)
+		earlier, repeated := b.params[name]
+		if errors.Is(err, block.ErrNoParamText) || len(text) > maxFormValue || repeated && earlier != text {
+			return column.AppendExpression(dst, 0)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	if b.params == nil {
+		b.params = map[string]string{}
+	}
+	b.params[name] = text
+	return append(dst, m.Text...), nil
+}
+
+// parseComposite reads the literal of an array, tuple or map, which is how
+// users of other drivers pass one. Its scalars stay text for the column to check.
+func parseComposite(text string) (any, error) {
+	lexer := sqltext.Lex(text)
+	value, ok := parseElement(&lexer, 0)
+	if !ok || lexer.Next().Kind != sqltext.End {
+		return nil, fmt.Errorf("%.60q is not the literal of an array, tuple or map; pass a slice or map", text)
+	}
+	return value, nil
+}
+
+var closers = map[string]string{"[": "]", "(": ")", "{": "}"}
+
+func parseElement(lexer *sqltext.Lexer, depth int) (any, bool) {
+	switch tok := lexer.Next(); {
+	case tok.Is("NULL"):
+		return nil, true
+	case tok.Is("-"):
+		return "-" + lexer.Next().Text, true
+	case tok.Nesting() <= 0 || depth > govalue.MaxDepth:
+		return tok.Value(), tok.Kind == sqltext.String || tok.Kind == sqltext.Number || tok.Kind == sqltext.Word
+	default:
+		elems := []any{}
+		for !lexer.Accept(closers[tok.Text]) {
+			if len(elems) > 0 && !lexer.Accept(",") {
+				return nil, false
+			}
+			elem, ok := parseElement(lexer, depth+1)
+			if ok && tok.Is("{") && lexer.Accept(":") {
+				var value any
+				value, ok = parseElement(lexer, depth+1)
+				elem = []any{elem, value}
+			}
+			if !ok {
+				return nil, false
+			}
+			elems = append(elems, elem)
+		}
+		return elems, true
+	}
+}

@@ -1,0 +1,212 @@
+package driver
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/arrowhouse-go/arrowhouse/engine"
+)
+
+// ignoredKeys are clickhouse-go's, for things that database/sql or this driver decide.
+var ignoredKeys = []string{
+	"debug", "block_buffer_size", "max_compression_buffer", "max_open_conns", "max_idle_conns", "conn_max_lifetime",
+}
+
+var strategies = map[string]engine.StrategyE{
+	"in_order": engine.StrategyInOrder, "round_robin": engine.StrategyRoundRobin, "random": engine.StrategyRandom,
+}
+
+func (p *dsnParser) parseQuery(query string) error {
+	seen := map[string]string{}
+	var previous string
+	for pair := range strings.SplitSeq(query, "&") {
+		if pair == "" {
+			continue
+		}
+		rawKey, rawValue, hasValue := strings.Cut(pair, "=")
+		key, keyErr := url.QueryUnescape(rawKey)
+		value, valueErr := url.QueryUnescape(rawValue)
+		key = strings.TrimSpace(key)
+		switch earlier, repeated := seen[key]; {
+		case previous == "password" && !hasValue && key != "secure" && key != "skip_verify", keyErr != nil:
+			return errors.New("a key is malformed; a value that holds & or % must be percent-encoded")
+		case valueErr != nil:
+			return fmt.Errorf("%s: a %% in the value must be written %%25", key)
+		case repeated && earlier != value:
+			return fmt.Errorf("%s is given twice, with different values", key)
+		case repeated:
+			continue
+		}
+		if err := p.set(key, value); err != nil {
+			return fmt.Errorf("%s: %w", key, err)
+		}
+		seen[key], previous = value, key
+	}
+	return nil
+}
+
+func (p *dsnParser) set(key, value string) (err error) {
+	switch key {
+	case "username", "user":
+		p.User = value
+	case "password":
+		p.Password = engine.Secret(value)
+	case "database":
+		p.Database = value
+	case "hosts":
+		listed := p.Hosts
+		p.Hosts = nil
+		p.addHosts(value)
+		p.Hosts = append(p.Hosts, listed...)
+	case "alt_hosts":
+		p.addHosts(value)
+	case "connection_open_strategy":
+		var known bool
+		if p.Strategy, known = strategies[value]; !known {
+			err = fmt.Errorf("%q is not in_order, round_robin or random", value)
+		}
+	case "dial_timeout":
+		p.DialTimeout, err = parseDuration(value)
+	case "read_timeout":
+		p.ReadTimeout, err = parseDuration(value)
+	case "compress":
+		p.setCompression(value)
+	case "compress_level":
+		if p.CompressionLevel, err = strconv.Atoi(value); err != nil || p.CompressionLevel < 0 {
+			err = fmt.Errorf("%q is not a number from 0 up", value)
+		}
+	case "client_info_product":
+		p.Product = strings.ReplaceAll(value, ",", " ")
+	case "confined":
+		p.Confined, err = parseFlag(value)
+	case "http_path":
+		p.HTTP.Path = value
+	case "http_proxy":
+		err = p.setProxy(value)
+	default:
+		return p.setOther(key, value)
+	}
+	return err
+}
+
+func (p *dsnParser) setOther(key, value string) error {
+	if known, err := p.security.set(key, value); known || slices.Contains(ignoredKeys, key) {
+		return err
+	}
+	if engine.OwnsSetting(key) {
+		return errors.New("the driver sets this itself")
+	}
+	if p.Settings == nil {
+		p.Settings = map[string]string{}
+	}
+	p.Settings[key] = value
+	return nil
+}
+
+func (p *dsnParser) setCompression(value string) {
+	p.Compression = strings.ToLower(value)
+	if on, err := parseFlag(value); err == nil && on {
+		p.Compression = "lz4"
+	} else if err == nil {
+		p.Compression = "none"
+	}
+}
+
+func (p *dsnParser) setProxy(value string) error {
+	proxy, err := url.Parse(value)
+	if err != nil || proxy.Host == "" {
+		return errors.New("it is not a URL such as http://host:3128") // the value may hold a password
+	}
+	p.HTTP.Proxy = http.ProxyURL(proxy)
+	return nil
+}
+
+func parseDuration(value string) (time.Duration, error) {
+	d, err := time.ParseDuration(value)
+	if err != nil || d < 0 {
+		return 0, fmt.Errorf("%q is not a duration with a unit, such as 10s or 500ms", value)
+	}
+	return d, nil
+}
+
+// parseFlag takes a key without a value for true.
+func parseFlag(value string) (bool, error) {
+	on, err := strconv.ParseBool(value)
+	if value != "" && err != nil {
+		return false, fmt.Errorf("%q is not true or false", value)
+	}
+	return on || value == "", nil
+}
+
+// security gathers the keys about TLS.
+type security struct {
+	secure                    *bool
+	skipVerify                bool
+	serverName                string
+	caFile, certFile, keyFile string
+}
+
+func (s *security) set(key, value string) (known bool, err error) {
+	switch key {
+	case "secure":
+		s.secure = new(bool)
+		*s.secure, err = parseFlag(value)
+	case "skip_verify":
+		s.skipVerify, err = parseFlag(value)
+	case "tls_server_name":
+		s.serverName = value
+	case "tls_ca_file":
+		s.caFile = value
+	case "tls_cert_file":
+		s.certFile = value
+	case "tls_key_file":
+		s.keyFile = value
+	default:
+		return false, nil
+	}
+	return true, err
+}
+
+// config returns nil for a connection in plain text.
+func (s *security) config(scheme string) (*tls.Config, error) {
+	on := scheme == "https"
+	if s.secure != nil {
+		if strings.HasPrefix(scheme, "http") && on != *s.secure {
+			return nil, fmt.Errorf("secure: it contradicts the scheme %s://", scheme)
+		}
+		on = *s.secure
+	}
+	if !on {
+		if s.serverName+s.caFile+s.certFile+s.keyFile != "" {
+			return nil, errors.New("secure: a tls_ key is given, but TLS is off; add secure=true or use https://")
+		}
+		return nil, nil
+	}
+	config := &tls.Config{ServerName: s.serverName, InsecureSkipVerify: s.skipVerify}
+	if s.caFile != "" {
+		pem, err := os.ReadFile(s.caFile)
+		if err != nil {
+			return nil, fmt.Errorf("tls_ca_file: %w", err)
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, errors.New("tls_ca_file: it holds no certificate in PEM form")
+		}
+	}
+	if s.certFile != "" || s.keyFile != "" {
+		pair, err := tls.LoadX509KeyPair(s.certFile, s.keyFile)
+		if err != nil {
+			return nil, fmt.Errorf("tls_cert_file and tls_key_file: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}
