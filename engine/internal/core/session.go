@@ -165,15 +165,15 @@ func (s *Session) release(x *execution) {
 	s.mu.Lock()
 	c := x.channel
 	c.idleSince = time.Now()
-	if s.current == x {
+	keep := s.current == x // or else the session has moved on to another link
+	if keep {
 		s.current = nil
 		s.note(x)
-		if c.Broken() {
+		if keep = !c.Broken(); !keep {
 			s.channel = nil
 			s.lose(errors.New("the connection broke during run " + x.id))
 		}
 	}
-	keep := s.channel == c
 	closed := s.closed && keep
 	s.mu.Unlock()
 	if !keep {
