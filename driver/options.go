@@ -8,12 +8,11 @@ import (
 	"maps"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/arrowhouse-go/arrowhouse/conn"
 	"github.com/arrowhouse-go/arrowhouse/engine"
+	"github.com/arrowhouse-go/arrowhouse/internal/block"
 	"github.com/arrowhouse-go/arrowhouse/runstream"
 )
 
@@ -82,11 +81,16 @@ func encodeFile(batches []arrow.RecordBatch) ([]byte, error) {
 	}
 	whole := batches[0]
 	if len(batches) > 1 { // a file cannot hold a dictionary that changes between batches
-		var err error
-		if whole, err = concatenate(batches); err != nil {
+		joiner, err := block.NewJoiner(whole.Schema())
+		for i := 0; err == nil && i < len(batches); i++ {
+			err = joiner.Append(batches[i])
+		}
+		if err == nil {
+			whole, err = joiner.Batch()
+		}
+		if err != nil {
 			return nil, err
 		}
-		defer whole.Release()
 	}
 	var file bytes.Buffer
 	writer, err := ipc.NewFileWriter(&file, ipc.WithSchema(whole.Schema()))
@@ -94,24 +98,4 @@ func encodeFile(batches []arrow.RecordBatch) ([]byte, error) {
 		err = errors.Join(writer.Write(whole), writer.Close())
 	}
 	return file.Bytes(), err
-}
-
-// concatenate joins batches that have one schema.
-func concatenate(batches []arrow.RecordBatch) (arrow.RecordBatch, error) {
-	schema := batches[0].Schema()
-	columns, parts := make([]arrow.Array, schema.NumFields()), make([]arrow.Array, len(batches))
-	for i := range columns {
-		for j, batch := range batches {
-			if i == 0 && !batch.Schema().Equal(schema) {
-				return nil, fmt.Errorf("batch %d has another schema than the first", j+1)
-			}
-			parts[j] = batch.Column(i)
-		}
-		var err error
-		if columns[i], err = array.Concatenate(parts, memory.DefaultAllocator); err != nil {
-			return nil, fmt.Errorf("column %q: %w", schema.Field(i).Name, err)
-		}
-		defer columns[i].Release()
-	}
-	return array.NewRecordBatch(schema, columns, -1), nil
 }
