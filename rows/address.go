@@ -58,8 +58,9 @@ func reflectorFor(t reflect.Type) reflector {
 func (r reflector) pointer(a address) any         { return join(r.pointerType, a) }
 func (r reflector) value(a address) reflect.Value { return reflect.ValueOf(r.pointer(a)).Elem() }
 
-// slabBytes bounds what one value that is kept can pin.
-const slabBytes = 1 << 10
+// slabBytes bounds what one value that is kept can pin. With the header that the
+// allocator puts before objects with pointers, it is 1 KiB.
+const slabBytes = 1<<10 - 8
 
 // boxer puts values into interfaces with one allocation for many. T must not
 // be a pointer.

@@ -59,7 +59,7 @@ func (r *listReader) scanner(t reflect.Type, _ bool) (scanner, error) {
 	switch elem := r.t.Elem(); {
 	case t.Kind() == reflect.Map && r.t.Kind == chtype.Map:
 		return r.mapScanner(t)
-	case isBytes(t) && elem.Base().Name != "UInt8":
+	case isBytes(t) && !holdsBytes(r.t) && (t != bytesType || !isInteger(elem.Base())):
 		return nil, nil // it wants the text
 	case t.Kind() != reflect.Slice && t.Kind() != reflect.Array:
 		return nil, nil
@@ -88,6 +88,18 @@ func (r *listReader) scanner(t reflect.Type, _ bool) (scanner, error) {
 		}
 		return err
 	}, err
+}
+
+func isInteger(t *chtype.Type) bool { return t.Kind == chtype.Int || t.Kind == chtype.UInt }
+
+// holdsBytes reports whether t scans into any as a []byte, which database/sql
+// treats as a string.
+func holdsBytes(t *chtype.Type) bool {
+	if t.Kind != chtype.Array || t.Elem().IsNullable() {
+		return false
+	}
+	elem := t.Elem().Base()
+	return elem.Kind == chtype.UInt && elem.Width == 1
 }
 
 // sizer returns what makes a slice or array hold n fresh elements, and tells
@@ -119,21 +131,33 @@ func (r *listReader) mapScanner(t reflect.Type) (scanner, error) {
 	scanValue, valueErr := plan(entries[1], t.Elem(), true)
 	dest, key, value := reflectorFor(t), reflect.New(t.Key()), reflect.New(t.Elem())
 	hashable := govalue.BasicType(t.Key().Kind()) != nil
-	return func(row int, dst address) error {
-		from, to := r.span(row)
-		m := reflect.MakeMapWithSize(t, to-from)
-		for i := to - 1; i >= from; i-- { // backwards, so that the first duplicate wins
-			value.Elem().SetZero()
+	fill := func(m reflect.Value, from, to int, keepFirst bool) error {
+		for i := from; i < to; i++ {
+			if value.Elem().SetZero(); !hashable {
+				key.Elem().SetZero()
+			}
 			if err := cmp.Or(scanKey(i, firstOf(key)), scanValue(i, firstOf(value))); err != nil {
 				return fmt.Errorf("entry %d: %w", i-from+1, err)
 			}
 			if !hashable && !key.Elem().Comparable() {
 				return errUnhashable
 			}
-			m.SetMapIndex(key.Elem(), value.Elem())
+			if !keepFirst || !m.MapIndex(key.Elem()).IsValid() {
+				m.SetMapIndex(key.Elem(), value.Elem())
+			}
+		}
+		return nil
+	}
+	return func(row int, dst address) error {
+		from, to := r.span(row)
+		m := reflect.MakeMapWithSize(t, to-from)
+		err := fill(m, from, to, false)
+		if err == nil && m.Len() < to-from { // duplicates are rare, so only they pay for look-ups
+			m.Clear()
+			err = fill(m, from, to, true)
 		}
 		dest.value(dst).Set(m)
-		return nil
+		return err
 	}, cmp.Or(keyErr, valueErr)
 }
 

@@ -25,10 +25,8 @@ func plan(r reader, t reflect.Type, nested bool) (scanner, error) {
 	switch {
 	case t == anyType:
 		return planAny(r, nested)
-	case govalue.IsNullStruct(t):
-		return planNullStruct(r, t, nested)
-	case t.Kind() == reflect.Pointer:
-		return planPointer(r, t, nested)
+	case wrapped(t) != nil:
+		return planWrapper(r, t, nested)
 	}
 
 	var scan scanner
@@ -101,9 +99,40 @@ func boxing(scan scanner, t reflect.Type) scanner {
 	}
 }
 
-func planNullStruct(r reader, t reflect.Type, nested bool) (scanner, error) {
-	c, valid, whole := r.base(), t.Field(1).Offset, reflectorFor(t)
-	scan, err := plan(r, t.Field(0).Type, nested)
+// wrapped returns the type inside a pointer or an sql.Null, and otherwise nil.
+func wrapped(t reflect.Type) reflect.Type {
+	switch {
+	case t.Kind() == reflect.Pointer:
+		return t.Elem()
+	case govalue.IsNullStruct(t):
+		return t.Field(0).Type
+	}
+	return nil
+}
+
+func planWrapper(r reader, t reflect.Type, nested bool) (scanner, error) {
+	const maxWrappers = 32
+	for inner, n := t, 0; inner != nil; inner, n = wrapped(inner), n+1 {
+		if n > maxWrappers {
+			return nil, fmt.Errorf("a %s points to itself, and holds no value", t)
+		}
+	}
+	c := r.base()
+	scan, err := plan(r, wrapped(t), nested)
+	if err != nil {
+		if !c.declared.IsNullable() {
+			return nil, err
+		}
+		scan = func(int, address) error { return err } // a NULL still fits
+	}
+	if t.Kind() == reflect.Pointer {
+		return intoPointer(c, t, scan), nil
+	}
+	return intoNullStruct(c, t, scan), nil
+}
+
+func intoNullStruct(c *cells, t reflect.Type, scan scanner) scanner {
+	valid, whole := t.Field(1).Offset, reflectorFor(t)
 	isWord := t.Field(0).Type.Kind() == reflect.Int64 || t.Field(0).Type.Kind() == reflect.Float64
 	return func(row int, dst address) error {
 		present := !c.isNull(row)
@@ -116,12 +145,11 @@ func planNullStruct(r reader, t reflect.Type, nested bool) (scanner, error) {
 			whole.value(dst).SetZero()
 		}
 		return nil
-	}, err
+	}
 }
 
-func planPointer(r reader, t reflect.Type, nested bool) (scanner, error) {
-	c, allocate := r.base(), allocator(t.Elem())
-	scan, err := plan(r, t.Elem(), nested)
+func intoPointer(c *cells, t reflect.Type, scan scanner) scanner {
+	allocate := allocator(t.Elem())
 	return func(row int, dst address) error {
 		if c.isNull(row) {
 			*at[address](dst) = address{}
@@ -130,7 +158,7 @@ func planPointer(r reader, t reflect.Type, nested bool) (scanner, error) {
 		fresh := allocate()
 		*at[address](dst) = fresh
 		return scan(row, fresh)
-	}, err
+	}
 }
 
 // allocator returns what makes new values of t. Small ones that refer to no
@@ -181,7 +209,7 @@ func planIndirect(r reader, t reflect.Type) scanner {
 			}
 			return err
 		}
-	case convert != nil && c.t.IsScalar():
+	case convert != nil && (c.t.IsScalar() || holdsBytes(c.t)):
 		return func(row int, dst address) error {
 			v := r.value(row)
 			if n, wide := v.(*big.Int); wide {
@@ -200,7 +228,7 @@ func isBytes(t reflect.Type) bool {
 // textOf returns database/sql's text for a value where it has one, and
 // otherwise ClickHouse's.
 func textOf(r reader, row int) ([]byte, error) {
-	if t := r.base().t; !t.IsScalar() && t.Kind != chtype.JSON {
+	if t := r.base().t; !t.IsScalar() && t.Kind != chtype.JSON && !holdsBytes(t) {
 		return r.base().text(row)
 	}
 	switch v := r.value(row).(type) {
@@ -210,6 +238,8 @@ func textOf(r reader, row int) ([]byte, error) {
 		return fmt.Append(nil, int64(v)), nil
 	case string:
 		return []byte(v), nil
+	case []byte:
+		return v, nil
 	default:
 		return fmt.Append(nil, v), nil
 	}

@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"fmt"
 	"math/big"
 	"net"
 	"reflect"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/arrowhouse-go/arrowhouse/internal/block"
 	"github.com/arrowhouse-go/arrowhouse/internal/chtype"
+	"github.com/arrowhouse-go/arrowhouse/runstream"
 )
 
 // reader gives the values of one column, or of one level inside it. It is made
@@ -119,6 +121,7 @@ func newReader(declared *chtype.Type, zone string) (reader, error) {
 var (
 	anyType      = reflect.TypeFor[any]()
 	stringType   = reflect.TypeFor[string]()
+	bytesType    = reflect.TypeFor[[]byte]()
 	timeType     = reflect.TypeFor[time.Time]()
 	durationType = reflect.TypeFor[time.Duration]()
 	uuidType     = reflect.TypeFor[uuid.UUID]()
@@ -215,6 +218,9 @@ func (c *column) bind(a arrow.Array, field arrow.Field, trusted bool) error {
 	}
 	if trusted {
 		return c.reader.bind(a)
+	}
+	if err := checkLayout(a); err != nil {
+		return fmt.Errorf("%w: %w", runstream.ErrMalformed, err)
 	}
 	if own := c.declared.Arrow(c.cells.zone); !arrow.TypeEqual(own, a.DataType()) || a.NullN() > 0 && !c.declared.IsNullable() {
 		converted := block.New(c.declared, nil)

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/arrowhouse-go/arrowhouse/engine"
+	"github.com/arrowhouse-go/arrowhouse/internal/block"
 	"github.com/arrowhouse-go/arrowhouse/internal/chtype"
 	"github.com/arrowhouse-go/arrowhouse/runstream"
 )
@@ -101,7 +102,7 @@ func (r *Rows) bind(batch arrow.RecordBatch) error {
 	if schema.NumFields() != len(r.columns) {
 		return engine.InRun(r.cursor.run.ID, errSchemaChanged)
 	}
-	_, trusted := batch.(engine.RecyclableI)
+	_, trusted := batch.(*block.Batch)
 	for i := range r.columns {
 		if err := r.columns[i].bind(batch.Column(i), schema.Field(i), trusted); err != nil {
 			return engine.InRun(r.cursor.run.ID, fmt.Errorf("column %q: %w", r.names[i], err))

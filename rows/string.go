@@ -117,7 +117,7 @@ func (r *stringReader) scanner(t reflect.Type, _ bool) (scanner, error) {
 		}, nil
 	case isBytes(t) && t != ipType:
 		return storing(func(row int) []byte { return append([]byte{}, r.bytes(row)...) }), nil
-	case kind == reflect.Array && t.Elem().Kind() == reflect.Uint8 && t.Len() == r.t.Width:
+	case kind == reflect.Array && t.Elem().Kind() == reflect.Uint8 && r.t.Kind == chtype.FixedString && t.Len() == r.t.Width:
 		return func(row int, dst address) error {
 			copy(dest.value(dst).Bytes(), r.bytes(row))
 			return nil

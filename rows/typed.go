@@ -68,7 +68,8 @@ func (r *Rows) isRowOf(t reflect.Type) bool {
 	kind := r.columns[0].declared.Base().Kind
 	structured := kind == chtype.Tuple || kind == chtype.JSON
 	if !govalue.IsRecord(t) {
-		return t.Kind() == reflect.Map && !structured && kind != chtype.Map
+		return t.Kind() == reflect.Map && !structured && kind != chtype.Map ||
+			t == reflect.TypeFor[[]any]() && (r.columns[0].cells.t.IsScalar() || kind == chtype.JSON)
 	}
 	_, named := govalue.Match(govalue.Fields(t), r.names[0])
 	return named || !structured

@@ -27,7 +27,7 @@ func (c *Column) AppendBinary(dst []byte, i int) []byte {
 	case chtype.Array, chtype.Map, chtype.QBit:
 		from, to := c.span(i)
 		dst = binary.AppendUvarint(dst, uint64(to-from))
-		for j := from; j < to; j++ {
+		for j := from; j < to && len(dst) <= wire.MaxBytes; j++ { // a dictionary can stand for far more than it holds
 			dst = c.kids[0].AppendBinary(dst, j)
 		}
 		return dst
@@ -61,20 +61,48 @@ type BinaryReader struct {
 // AppendTo appends the value in data to c.
 func (b *BinaryReader) AppendTo(c *Column, data []byte) error {
 	b.reader.ResetBytes(data)
-	b.source = source{Reader: &b.reader, jsonText: true}
+	b.source.Reader, b.source.jsonText, b.source.depth = &b.reader, true, 0
 	c.readBinary(&b.source)
 	return b.reader.Err()
 }
 
-// maxSilentValues limits an array of values that take no bytes, such as empty
-// tuples, because no arriving data vouches for its length.
-const maxSilentValues = 1 << 16
+// Some values take memory that no arriving byte vouches for: empty tuples, and
+// the filler beside a NULL of a wide type.
+const (
+	maxFiller = 64 << 20 // in a block
+	// silentCost is what a value of no bytes counts, so that time is bounded too.
+	silentCost = 16
+	// freeFiller is what the one byte of a NULL vouches for.
+	freeFiller = 64
+)
+
+// fill appends a zero value, which counts as size bytes of filler.
+func (c *Column) fill(s *source, size uint64) {
+	s.filler += size
+	if s.Within(s.filler, "bytes of filler for NULLs and empty tuples", maxFiller); s.Err() == nil {
+		c.AppendZero()
+	}
+}
+
+// zeroSize is roughly the memory that a zero value of t takes.
+func zeroSize(t *chtype.Type) uint64 {
+	size := uint64(max(t.Width, 1))
+	switch t.Kind {
+	case chtype.QBit:
+		size = uint64(t.Dimension) * uint64(t.Elem().Width)
+	case chtype.Nullable, chtype.LowCardinality, chtype.Tuple:
+		for _, elem := range t.Elems {
+			size += zeroSize(elem)
+		}
+	}
+	return size
+}
 
 // readBinary appends one value.
 func (c *Column) readBinary(s *source) {
 	switch t := c.Type; t.Kind {
 	case chtype.Nothing:
-		c.AppendZero()
+		c.fill(s, silentCost)
 	case chtype.JSON:
 		if !s.jsonText {
 			c.readBinaryJSON(s)
@@ -88,20 +116,22 @@ func (c *Column) readBinary(s *source) {
 		if s.Byte() == 0 {
 			c.kids[0].readBinary(s)
 		} else {
-			c.appendBinaryNull(s)
+			c.fill(s, max(zeroSize(t), freeFiller)-freeFiller)
 		}
 	case chtype.Array, chtype.Map, chtype.QBit:
-		n := s.Count("elements in a value", max(len(s.Buffered()), maxSilentValues-c.kids[0].Len()))
+		n := s.Count("elements in a value", maxValues)
 		if t.Kind == chtype.QBit && n != t.Dimension {
 			s.Corruptf("a %s has %d elements", t.Name, n)
 		}
 		for ; n > 0 && s.Err() == nil; n-- {
 			c.kids[0].readBinary(s)
 		}
-		c.endList()
+		if s.Err() == nil {
+			c.endList()
+		}
 	case chtype.LowCardinality, chtype.Tuple:
 		if len(c.kids) == 0 {
-			c.AppendZero()
+			c.fill(s, silentCost)
 		}
 		for _, kid := range c.kids {
 			kid.readBinary(s)
@@ -120,15 +150,5 @@ func (c *Column) readBinary(s *source) {
 		c.tag(c.readTypedValue(s))
 	default:
 		c.data = s.Append(c.data, t.Width)
-	}
-}
-
-// appendBinaryNull bounds the filler that a one-byte NULL of a wide type needs.
-func (c *Column) appendBinaryNull(s *source) {
-	const maxFiller = 256 << 20
-	inner := c.kids[0]
-	s.Within(uint64(inner.Size()+8*inner.Type.Dimension), "bytes of values beside a NULL", maxFiller)
-	if s.Err() == nil {
-		c.AppendZero()
 	}
 }

@@ -1,9 +1,6 @@
 package block
 
-import (
-	"github.com/arrowhouse-go/arrowhouse/internal/chtype"
-	"github.com/arrowhouse-go/arrowhouse/internal/wire"
-)
+import "github.com/arrowhouse-go/arrowhouse/internal/chtype"
 
 // On the wire a Dynamic is a Variant whose members each block lists anew. One
 // further member holds values of all other types, each with its encoded type.
@@ -40,7 +37,7 @@ func (c *Column) readDynamicPrefix(s *source) {
 	default:
 		s.Corruptf("a Dynamic column has layout %d; turn off output_format_native_use_flattened_dynamic_and_json_serialization", version)
 	}
-	for range s.Count("types in a Dynamic column", chtype.MaxVariants-1) {
+	for n := s.Count("types in a Dynamic column", chtype.MaxVariants-1); n > 0 && s.Err() == nil; n-- {
 		c.kids = append(c.kids, New(s.parseType(s.typeName()), c.clock))
 	}
 	c.dynamic.shared = newSharedVariant()
@@ -58,14 +55,13 @@ func (c *Column) readDynamic(s *source, n int) {
 	if s.Err() != nil || shared.Len() == 0 {
 		return
 	}
-	inner := &source{Reader: new(wire.Reader), depth: s.depth}
 	for i, tag := range c.tags {
 		if tag == nullTag || c.kids[tag] != shared {
 			continue
 		}
-		inner.ResetBytes(shared.Bytes(int(c.slots[i])))
-		c.tags[i] = c.readTypedValue(inner)
-		if s.Fail(inner.Err()); s.Err() != nil {
+		outer := s.enter(shared.Bytes(int(c.slots[i])))
+		c.tags[i] = c.readTypedValue(s)
+		if s.leave(outer); s.Err() != nil {
 			return
 		}
 		if c.tags[i] != nullTag {

@@ -40,6 +40,8 @@ type jsonEntry struct {
 	path   []byte
 	column *Column
 	row    int
+	// optional marks a dynamic path, which is absent where a typed one is null.
+	optional bool
 }
 
 func byPath(a, b jsonEntry) int { return bytes.Compare(a.path, b.path) }
@@ -71,7 +73,7 @@ func (c *Column) readJSONPrefix(s *source) {
 	}
 	c.resetJSONPaths()
 	for n := s.Count("paths in a JSON column", maxJSONPaths); n > 0 && s.Err() == nil; n-- {
-		state.paths = append(state.paths, jsonEntry{path: bytes.Clone(s.Bytes()), column: New(dynamicType, c.clock)})
+		state.paths = append(state.paths, jsonEntry{path: bytes.Clone(s.Bytes()), column: New(dynamicType, c.clock), optional: true})
 	}
 	for _, p := range state.paths {
 		p.column.readPrefix(s)
@@ -92,21 +94,19 @@ func (c *Column) readJSON(s *source, n int) {
 	slices.SortFunc(state.paths, byPath)
 
 	sharedPaths, sharedValues := state.shared.kids[0].kids[0], state.shared.kids[0].kids[1]
-	inner := &source{Reader: new(wire.Reader), depth: s.depth}
 	for row := 0; row < n && s.Err() == nil; row++ {
 		state.entries = state.entries[:0]
 		for _, p := range state.paths {
-			// A dynamic path without a value is absent; a typed one is null.
-			if p.column.Type != dynamicType || p.column.tags[row] != nullTag || slices.Contains(c.kids, p.column) {
-				state.entries = append(state.entries, jsonEntry{p.path, p.column, row})
+			if !p.optional || p.column.tags[row] != nullTag {
+				state.entries = append(state.entries, jsonEntry{path: p.path, column: p.column, row: row})
 			}
 		}
 		from, to := state.shared.span(row)
 		for i := from; i < to && s.Err() == nil; i++ {
-			inner.ResetBytes(sharedValues.Bytes(i))
-			state.loose.readBinary(inner)
-			s.Fail(inner.Err())
-			state.entries = append(state.entries, jsonEntry{sharedPaths.Bytes(i), state.loose, i})
+			outer := s.enter(sharedValues.Bytes(i))
+			state.loose.readBinary(s)
+			s.leave(outer)
+			state.entries = append(state.entries, jsonEntry{path: sharedPaths.Bytes(i), column: state.loose, row: i})
 		}
 		if to > from {
 			slices.SortFunc(state.entries, byPath)
@@ -127,8 +127,9 @@ func (c *Column) readBinaryJSON(s *source) {
 		if typed, ok := slices.BinarySearch(c.Type.Fields, string(path)); ok {
 			column = c.kids[typed]
 		}
+		row := column.Len()
 		column.readBinary(s)
-		state.entries = append(state.entries, jsonEntry{path, column, column.Len() - 1})
+		state.entries = append(state.entries, jsonEntry{path: path, column: column, row: row})
 	}
 	slices.SortFunc(state.entries, byPath)
 	c.appendObject(s, state.entries)

@@ -2,6 +2,8 @@ package block
 
 import (
 	"encoding/binary"
+	"errors"
+	"io"
 	"math"
 	"slices"
 
@@ -20,6 +22,28 @@ type source struct {
 	// jsonText says that a single JSON value is text, as in [Column.AppendBinary].
 	jsonText bool
 	depth    int
+	filler   uint64 // see maxFiller
+	inner    *wire.Reader
+}
+
+// enter makes s read a value that it has already taken as a string, until
+// leave gets what enter returned. Such values do not nest.
+func (s *source) enter(value []byte) (outer *wire.Reader) {
+	if s.inner == nil {
+		s.inner = new(wire.Reader)
+	}
+	s.inner.ResetBytes(value)
+	outer, s.Reader = s.Reader, s.inner
+	return outer
+}
+
+func (s *source) leave(outer *wire.Reader) {
+	s.Reader = outer
+	if err := s.inner.Err(); errors.Is(err, io.ErrUnexpectedEOF) {
+		s.Corruptf("a shared value ends too soon")
+	} else {
+		s.Fail(err)
+	}
 }
 
 // descend guards recursion that the data drives, and not the type.

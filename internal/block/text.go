@@ -16,6 +16,7 @@ import (
 	"github.com/arrowhouse-go/arrowhouse/internal/chtype"
 	"github.com/arrowhouse-go/arrowhouse/internal/govalue"
 	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
+	"github.com/arrowhouse-go/arrowhouse/internal/wire"
 )
 
 // Clock gives the time zone of a DateTime that names none. Nil means UTC.
@@ -218,7 +219,7 @@ func (p *printer) container(c *Column, i int) {
 		from, to = c.span(i)
 	}
 	p.write(brackets[:1])
-	for j := from; j < to; j++ {
+	for j := from; j < to && len(p.out) <= wire.MaxBytes; j++ {
 		if j > from {
 			p.write(",")
 		}
@@ -234,7 +235,9 @@ func (p *printer) container(c *Column, i int) {
 			p.value(c.kids[0], j)
 		}
 	}
-	p.write(brackets[1:])
+	if p.write(brackets[1:]); len(p.out) > wire.MaxBytes {
+		p.err = fmt.Errorf("the text of a value exceeds the limit of %d bytes", wire.MaxBytes)
+	}
 }
 
 func (p *printer) entry(entries *Column, i int) {

@@ -73,10 +73,13 @@ func (e *exporter) export(c *Column, dt arrow.DataType, nulls []byte) *array.Dat
 			children = append(children, e.export(c.kids[i], field.Type, nil))
 		}
 		e.underNull = outer
-		if c.Type.Kind == chtype.Map && e.err == nil && children[0].Children()[0].NullN() > 0 {
+		if dt.ID() == arrow.MAP && e.err == nil && children[0].Children()[0].NullN() > 0 {
 			e.err = fmt.Errorf("a %s has a NULL key, which Arrow cannot hold", c.Type.Name)
 		}
 	default:
+		if err := c.checkTicks(nulls); err != nil && !e.underNull {
+			e.err = err
+		}
 		buffers = append(buffers, buffer(c.arrowValues()))
 	}
 	return array.NewData(dt, n, buffers, children, nullCount, 0)
@@ -117,6 +120,27 @@ func packBits(dst, flags []byte, flip byte) ([]byte, int) {
 		dst[i], count = packed^flip, count+bits.OnesCount8(packed)
 	}
 	return dst, count
+}
+
+// checkTicks refuses a time that would overflow in the finer unit that it gets
+// in Arrow or, for a Time64, in Go. Only reinterpreted bytes make such a time.
+func (c *Column) checkTicks(nulls []byte) error {
+	t, finest := c.Type, 9
+	if t.Kind == chtype.DateTime {
+		finest = t.ArrowScale()
+	} else if t.Kind != chtype.Time {
+		return nil
+	}
+	if t.Width < 8 || finest == t.Scale {
+		return nil
+	}
+	limit := math.MaxInt64 / chtype.Pow10[finest-t.Scale]
+	for i, ticks := range view[int64](c.data) {
+		if (ticks > limit || ticks < -limit) && (nulls == nil || nulls[i] == 0) {
+			return fmt.Errorf("%d ticks are outside the range of %s", ticks, t.Name)
+		}
+	}
+	return nil
 }
 
 // arrowValues returns a scalar's fixed-width values as Arrow lays them out.

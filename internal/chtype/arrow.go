@@ -80,7 +80,7 @@ func (t *Type) Arrow(zone string) arrow.DataType {
 		return &arrow.DurationType{Unit: t.unit()}
 	case Interval:
 		for i, unit := range intervalUnits[:4] {
-			if t.Name == "Interval"+unit {
+			if t.StoredName() == "Interval"+unit {
 				return &arrow.DurationType{Unit: arrow.Nanosecond - arrow.TimeUnit(i)}
 			}
 		}
@@ -99,7 +99,7 @@ func (t *Type) arrowContainer(zone string) arrow.DataType {
 		return t.Elem().Arrow(zone)
 	case t.Kind == LowCardinality:
 		return &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: t.Elem().Arrow(zone)}
-	case t.Kind == Array:
+	case t.Kind == Array, t.Kind == Map && t.hasNullKeys():
 		return arrow.ListOfField(t.Elem().Field("item", zone))
 	case t.Kind == QBit:
 		return arrow.FixedSizeListOfField(int32(t.Dimension), t.Elem().Field("item", zone))
@@ -123,6 +123,12 @@ func (t *Type) arrowContainer(zone string) arrow.DataType {
 		codes[i] = arrow.UnionTypeCode(i)
 	}
 	return arrow.DenseUnionOf(fields, codes)
+}
+
+// hasNullKeys reports whether a Map can have a NULL key, which Arrow's cannot.
+func (t *Type) hasNullKeys() bool {
+	key := t.Elem().Elems[0]
+	return key.IsNullable() && key.Kind != Nothing
 }
 
 // ElemName is what Arrow and SQL call element i of a Tuple or Variant.
@@ -225,7 +231,10 @@ func nameOfScalar(dt arrow.DataType) (string, error) {
 	case *arrow.FixedSizeBinaryType:
 		return fmt.Sprintf("FixedString(%d)", dt.ByteWidth), nil
 	case arrow.DecimalType:
-		return fmt.Sprintf("Decimal(%d, %d)", dt.GetPrecision(), dt.GetScale()), nil
+		if scale := dt.GetScale(); scale < 0 {
+			return fmt.Sprintf("Decimal(%d, 0)", dt.GetPrecision()-scale), nil
+		}
+		return fmt.Sprintf("Decimal(%d, %d)", max(dt.GetPrecision(), dt.GetScale()), dt.GetScale()), nil
 	case *arrow.TimestampType:
 		zone := cmp.Or(dt.TimeZone, "UTC")
 		if zone[0] == '+' || zone[0] == '-' {

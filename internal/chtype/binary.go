@@ -173,9 +173,15 @@ func (r nameReader) json() string {
 	types := map[string]string{}
 	typed := r.list(func() string {
 		path := r.Text()
+		if _, twice := types[path]; twice {
+			r.Corruptf("a JSON has the path %.100q twice", path)
+		}
 		types[path] = r.name()
 		return path
 	})
+	if r.Err() != nil {
+		return ""
+	}
 	for _, path := range slices.Sorted(slices.Values(typed)) {
 		args = append(args, quotePath(path)+" "+types[path])
 	}

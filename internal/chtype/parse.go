@@ -15,6 +15,9 @@ import (
 // at 1,000 levels by default.
 const MaxDepth = 1024
 
+// maxParts limits the types inside one type.
+const maxParts = 1 << 17
+
 const maxFixedString = 1<<24 - 1 // the server's own limit
 
 var intervalUnits = []string{
@@ -89,6 +92,7 @@ type parser struct {
 	lexer sqltext.Lexer
 	end   int // of the last token consumed
 	depth int
+	parts int
 	err   error
 }
 
@@ -159,11 +163,15 @@ func (p *parser) typ() *Type {
 	}
 	defer func() { p.depth-- }()
 
+	if p.parts++; p.parts > maxParts {
+		p.fail("it has more than the limit of %d parts", maxParts)
+	}
 	family := p.next()
 	t, known := plain[family.Text]
 	if definition, ok := aliases[family.Text]; ok {
 		inner := parser{text: definition, lexer: sqltext.Lex(definition)}
 		t, known = *inner.typ(), true
+		p.parts += inner.parts
 	}
 	if p.lexer.Accept("(") {
 		p.arguments(family.Text, &t)
@@ -223,6 +231,7 @@ func (p *parser) arguments(family string, t *Type) {
 		p.skipEntry()
 		p.expect(",")
 		*t = *p.typ()
+		t.stored = t.StoredName()
 	case "AggregateFunction":
 		t.Kind = AggregateFunction
 		p.list(p.skipEntry)
@@ -237,7 +246,7 @@ func (p *parser) wrapper(family string, t *Type) {
 	valid := elem.IsScalar() || elem.Kind == Tuple || elem.Kind == JSON || elem.Kind == QBit
 	if family == "LowCardinality" {
 		t.Kind = LowCardinality
-		valid = p.err == nil && elem.Kind != LowCardinality && elem.Base().IsScalar()
+		valid = p.err == nil && elem.Kind != LowCardinality && elem.Base().IsScalar() && elem.Base().Kind != Enum && elem.Base().Kind != Nothing
 	}
 	if !valid {
 		p.fail("%s cannot hold %s", family, elem.Name)
@@ -267,7 +276,12 @@ func (p *parser) variant(t *Type) {
 	if len(t.Elems) > MaxVariants {
 		p.fail("a Variant has at most %d members", MaxVariants)
 	}
-	slices.SortStableFunc(t.Elems, func(a, b *Type) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(t.Elems, func(a, b *Type) int { return strings.Compare(a.Name, b.Name) })
+	for i := 1; i < len(t.Elems); i++ {
+		if t.Elems[i].Name == t.Elems[i-1].Name {
+			p.fail("a Variant has %s twice", t.Elems[i].Name)
+		}
+	}
 }
 
 func (p *parser) decimal(family string, t *Type) {
@@ -295,6 +309,8 @@ func (p *parser) enum(t *Type, width int) {
 		name := p.quoted()
 		if value++; p.lexer.Accept("=") {
 			value = p.number(-limit, limit-1)
+		} else if value >= limit {
+			p.fail("the value of %q is too high", name)
 		}
 		m.byName[name] = len(m.Names)
 		m.Names, m.Values = append(m.Names, name), append(m.Values, int16(value))
@@ -304,7 +320,15 @@ func (p *parser) enum(t *Type, width int) {
 		return
 	}
 	m.lowest = int(slices.Min(m.Values))
-	m.byValue = slices.Repeat([]int32{-1}, int(slices.Max(m.Values))-m.lowest+1)
+	span := int(slices.Max(m.Values)) - m.lowest + 1
+	if span > 256+16*len(m.Values) {
+		m.scattered = make(map[int64]int32, len(m.Values))
+		for i, v := range m.Values {
+			m.scattered[int64(v)] = int32(i)
+		}
+		return
+	}
+	m.byValue = slices.Repeat([]int32{-1}, span)
 	for i, v := range m.Values {
 		m.byValue[int(v)-m.lowest] = int32(i)
 	}
@@ -317,7 +341,7 @@ func (p *parser) qbit(t *Type) {
 	if t.Stride = t.Dimension; p.lexer.Accept(",") {
 		t.Stride = p.number(1, t.Dimension)
 	}
-	if elem.Kind != Float && elem.Kind != Int || t.Dimension%t.Stride != 0 {
+	if elem.Kind != Float && elem.Kind != Int || elem.Width > 8 || t.Dimension%t.Stride != 0 {
 		p.fail("a QBit needs numbers, and a stride that divides its dimension")
 	}
 }
@@ -331,6 +355,9 @@ func (p *parser) json(t *Type) {
 			return
 		}
 		path := strings.Join(p.lexer.Path(), ".")
+		if typed[path] != nil {
+			p.fail("a JSON has the path %q twice", path)
+		}
 		t.Fields = append(t.Fields, path)
 		typed[path] = p.typ()
 	})

@@ -2,6 +2,8 @@
 // drives decoding, encoding, scanning and literals.
 package chtype
 
+import "cmp"
+
 // Kind is a family of types that share a layout and a meaning. Aliases such as
 // Ring, Nested and SimpleAggregateFunction have the kind of what they stand for.
 type Kind uint8
@@ -56,6 +58,8 @@ type Type struct {
 	Dimension, Stride int
 	// Members describes an Enum.
 	Members *Members
+
+	stored string // the name inside a SimpleAggregateFunction
 }
 
 // Members are the values of an Enum, in the order of its name.
@@ -63,9 +67,12 @@ type Members struct {
 	Names  []string
 	Values []int16
 
-	byName  map[string]int
-	byValue []int32 // index by value - lowest; -1 in a gap
-	lowest  int
+	byName map[string]int
+	// Values that lie close together index byValue, from lowest, with -1 in a
+	// gap. Others are keys of scattered.
+	byValue   []int32
+	lowest    int
+	scattered map[int64]int32
 }
 
 // IndexOfName returns the position of the member with this name.
@@ -78,6 +85,9 @@ func (m *Members) IndexOfName(name string) (int, bool) {
 func (m *Members) IndexOfValue(value int64) int32 {
 	if i := uint64(value - int64(m.lowest)); i < uint64(len(m.byValue)) {
 		return m.byValue[i]
+	}
+	if i, ok := m.scattered[value]; ok {
+		return i
 	}
 	return -1
 }
@@ -120,8 +130,11 @@ func (t *Type) IsSigned() bool {
 	return false
 }
 
+// StoredName is the name without any SimpleAggregateFunction around it.
+func (t *Type) StoredName() string { return cmp.Or(t.stored, t.Name) }
+
 // IsPoint reports whether t is the geo type Point.
-func (t *Type) IsPoint() bool { return t.Name == "Point" }
+func (t *Type) IsPoint() bool { return t.StoredName() == "Point" }
 
 // Contains reports whether t or a type inside it has the given kind.
 func (t *Type) Contains(kind Kind) bool {

@@ -173,6 +173,9 @@ func (r *Reader) Text() string { return string(r.Bytes()) }
 // corrupt length costs little.
 func (r *Reader) Append(dst []byte, n int) []byte {
 	r.Within(uint64(len(dst))+uint64(n), "bytes in one column of a block", MaxBytes)
+	if r.src == nil && n > len(r.unread) {
+		r.Fail(io.ErrUnexpectedEOF)
+	}
 	for n > 0 && r.err == nil {
 		if cap(dst)-len(dst) < n {
 			dst = slices.Grow(dst, min(n, max(3*len(dst), trustedClaim)))
