@@ -88,7 +88,7 @@ func valueOrNil(r reader, row int) any {
 func newReader(declared *chtype.Type, zone string) (reader, error) {
 	t := declared.Base()
 	c := cells{declared: declared, t: t, zone: zone}
-	if declared.Kind == chtype.LowCardinality || t.Kind == chtype.Enum {
+	if declared.IsDictionary() || t.Kind == chtype.Enum {
 		return newDictionaryReader(c)
 	}
 	switch t.Kind {

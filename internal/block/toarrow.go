@@ -48,8 +48,10 @@ func (e *exporter) export(c *Column, dt arrow.DataType, nulls []byte) *array.Dat
 		return e.export(c.kids[0], dt, c.data)
 	case t.Kind == chtype.Nothing:
 		return nullData(n)
-	case t.Kind == chtype.LowCardinality:
+	case t.IsDictionary():
 		return e.dictionary(c, dt.(*arrow.DictionaryType))
+	case t.Kind == chtype.LowCardinality:
+		return e.export(c.expanded(), dt, nil)
 	case t.IsTagged():
 		return e.tagged(c, dt)
 	case t.Kind == chtype.Variant:
@@ -231,6 +233,23 @@ func (e *exporter) dictionary(c *Column, dt *arrow.DictionaryType) *array.Data {
 	}
 	validity, nullCount := c.validity(nulls)
 	return array.NewDataWithDictionary(dt, n, []*memory.Buffer{validity, buffer(c.slots)}, nullCount, 0, e.export(keys, dt.ValueType, nil))
+}
+
+// expanded returns the values of a LowCardinality of fixed width, one for each row.
+func (c *Column) expanded() *Column {
+	if c.encoded == nil {
+		c.encoded = New(c.Type.Elem(), nil)
+	}
+	c.encoded.Truncate(0)
+	values := c.encoded.base()
+	for i := range c.Len() {
+		if entries, slot := c.Value(i); entries == nil {
+			c.encoded.AppendZero()
+		} else {
+			values.data = append(values.data, entries.Bytes(slot)...)
+		}
+	}
+	return c.encoded
 }
 
 // union gives NULL a last child of its own, because a union has no validity.

@@ -95,10 +95,10 @@ func (t *Type) Arrow(zone string) arrow.DataType {
 
 func (t *Type) arrowContainer(zone string) arrow.DataType {
 	switch {
-	case t.Kind == Nullable:
-		return t.Elem().Arrow(zone)
-	case t.Kind == LowCardinality:
+	case t.IsDictionary():
 		return &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: t.Elem().Arrow(zone)}
+	case t.Kind == Nullable, t.Kind == LowCardinality:
+		return t.Elem().Arrow(zone)
 	case t.Kind == Array, t.Kind == Map && t.hasNullKeys():
 		return arrow.ListOfField(t.Elem().Field("item", zone))
 	case t.Kind == QBit:
@@ -124,6 +124,10 @@ func (t *Type) arrowContainer(zone string) arrow.DataType {
 	}
 	return arrow.DenseUnionOf(fields, codes)
 }
+
+// IsDictionary reports whether t is a LowCardinality that stays a dictionary in
+// Arrow. IPC cannot describe a dictionary of an extension type such as UUID.
+func (t *Type) IsDictionary() bool { return t.Kind == LowCardinality && t.Base().Kind != UUID }
 
 // hasNullKeys reports whether a Map can have a NULL key, which Arrow's cannot.
 func (t *Type) hasNullKeys() bool {
