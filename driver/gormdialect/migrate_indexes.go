@@ -21,7 +21,7 @@ func indexDefinition(index *schema.Index) (string, error) {
 	for i, field := range index.Fields {
 		expressions[i] = cmp.Or(field.Expression, sqltext.QuoteName(field.DBName))
 	}
-	return fmt.Sprintf("INDEX %s (%s) TYPE %s %s", sqltext.QuoteName(index.Name), strings.Join(expressions, ", "),
+	return fmt.Sprintf("INDEX %s %s TYPE %s %s", sqltext.QuoteName(index.Name), keySQL(strings.Join(expressions, ", ")),
 		cmp.Or(index.Type, "minmax"), cmp.Or(index.Option, "GRANULARITY 1")), nil
 }
 

@@ -133,8 +133,16 @@ func (m tableMigrator) tableClauses(stmt *gorm.Statement) string {
 	if family, _, _ := strings.Cut(engine, "("); options.OrderBy == "" && strings.HasSuffix(family, "MergeTree") {
 		options.OrderBy = cmp.Or(sqltext.QuoteNames(stmt.Schema.PrimaryFieldDBNames), "tuple()")
 	}
-	return "ENGINE = " + engine + optional(" PARTITION BY (%s)", options.PartitionBy) + optional(" ORDER BY (%s)", options.OrderBy) +
+	return "ENGINE = " + engine + optional(" PARTITION BY %s", keySQL(options.PartitionBy)) + optional(" ORDER BY %s", keySQL(options.OrderBy)) +
 		optional(" TTL %s", options.TTL) + optional(" SETTINGS %s", options.Settings)
+}
+
+// keySQL makes a tuple of a list of expressions.
+func keySQL(list string) string {
+	if strings.Contains(list, ",") {
+		return "(" + list + ")"
+	}
+	return list
 }
 
 // optional formats a clause, unless its value is empty.

@@ -16,7 +16,7 @@ type Visit struct {
 	ID     uint64
 	Site   string    `gorm:"type:LowCardinality(String)"`
 	At     time.Time `gorm:"type:DateTime;codec:Delta,ZSTD"`
-	Agent  string    `gorm:"ttl:at + interval 100 year;comment:who's there?;index:,type:bloom_filter(0.01)"`
+	Agent  string    `gorm:"ttl:at + interval 10 year;comment:who's there?;index:,type:bloom_filter(0.01)"`
 	Kind   *string   `gorm:"type:LowCardinality(String);default:a@b"`
 	Amount float64   `gorm:"type:Decimal64(2);default:(1+2);check:amount >= 0"`
 }
@@ -24,7 +24,7 @@ type Visit struct {
 func (Visit) TableOptions() gormdialect.TableOptions {
 	return gormdialect.TableOptions{
 		Engine: "ReplacingMergeTree", OrderBy: "site, id", PartitionBy: "toYYYYMM(at)",
-		TTL: "at + INTERVAL 101 YEAR", Settings: "index_granularity = 1024",
+		TTL: "at + INTERVAL 11 YEAR", Settings: "index_granularity = 1024",
 	}
 }
 
@@ -43,8 +43,8 @@ func TestAutoMigrateTwiceChangesNothing(t *testing.T) {
 	models := []any{&Visit{}, &Sample{}, &User{}, &Pet{}}
 	eachEngine(t, models, func(t *testing.T, db *gorm.DB) {
 		ch.Equal(t, changes(t, db, func(db *gorm.DB) error { return db.AutoMigrate(models...) }), nil)
-		definition(t, db, "visits", "ENGINE = ReplacingMergeTree PARTITION BY toYYYYMM(at) ORDER BY (site, id) TTL at + toIntervalYear(101)",
-			"index_granularity = 1024", "CODEC(Delta(4), ZSTD(1))", `COMMENT 'who\'s there?' TTL at + toIntervalYear(100)`,
+		definition(t, db, "visits", "ENGINE = ReplacingMergeTree PARTITION BY toYYYYMM(at) ORDER BY (site, id) TTL at + toIntervalYear(11)",
+			"index_granularity = 1024", "CODEC(Delta(4), ZSTD(1))", `COMMENT 'who\'s there?' TTL at + toIntervalYear(10)`,
 			"LowCardinality(Nullable(String)) DEFAULT 'a@b'", "TYPE bloom_filter(0.01)", "CHECK amount >= 0")
 		definition(t, db, "users", "`deleted_at` Nullable(DateTime64(6))", "ENGINE = MergeTree ORDER BY id")
 	})

@@ -219,7 +219,7 @@ func TestWhatClickHouseCannotDoIsAnError(t *testing.T) {
 		ch.Fails(t, db.Clauses(clause.Returning{}).Create(&User{}).Error, errors.ErrUnsupported, "RETURNING")
 		ch.Fails(t, all.Clauses(clause.Locking{Strength: "UPDATE"}).Find(&[]User{}).Error, errors.ErrUnsupported, "lock")
 		ch.Fails(t, all.Limit(1).Delete(&User{}).Error, errors.ErrUnsupported, "2 rows match")
-		ch.Fails(t, all.Update("id", 5).Error, errors.ErrUnsupported, `"id"`)
+		ch.Fails(t, db.Model(&User{}).Where("age > 0").Update("id", 5).Error, errors.ErrUnsupported, `"id"`)
 		ch.Fails(t, all.Update("age", 300).Error, engine.ErrRejected, "age")
 		ch.Fails(t, all.Update("age", gorm.Expr("age * 2")).Error, nil, "UInt8")
 		ch.Fails(t, all.Update("name", gorm.Expr("toString(intDiv(1, age - 100))")).Error, nil, "zero")

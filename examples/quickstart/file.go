@@ -7,8 +7,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/jmoiron/sqlx"
 
@@ -31,24 +33,58 @@ func (s settings) Set(pair string) error {
 
 func fileSettings() settings {
 	return settings{
-		"input_format_csv_skip_trailing_empty_lines": "1",
+		"input_format_csv_allow_cr_end_of_line":           "1",
+		"input_format_csv_skip_trailing_empty_lines":      "1",
+		"input_format_csv_try_infer_numbers_from_strings": "1",
+		"input_format_try_infer_exponent_floats":          "1",
+		"date_time_input_format":                          "basic", // 01/02/2024 stays text, and is not guessed at
 	}
 }
 
-// loadFile copies a file into the table "data". ClickHouse finds its columns.
-func loadFile(ctx context.Context, db *sqlx.DB, path string, settings settings) error {
-	format := "CSVWithNames"
+const csvAdvice = `A CSV file needs a header, then rows of as many values, with commas between and no blank lines.
+For another separator: -set 'format_csv_delimiter=;'
+For lines above the header: -set input_format_csv_skip_first_lines=2
+For blank or short rows, read as NULL: -set input_format_csv_allow_variable_number_of_columns=1`
+
+// answer loads a file as the table "data", and prints the result of a query.
+func answer(ctx context.Context, out io.Writer, db *sqlx.DB, path, query string, settings settings) error {
+	format, advice := "CSVWithNames", "\n"+csvAdvice
 	if strings.EqualFold(filepath.Ext(path), ".parquet") {
-		format = "Parquet"
+		format, advice = "Parquet", ""
 	}
-	file, err := os.Open(path)
+	path, err := filepath.Abs(path)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	// ClickHouse reads *, ? and {} in a path as a pattern, so it gets the open file's own name.
-	_, err = db.ExecContext(driver.WithSettings(ctx, settings),
-		"CREATE TABLE data ENGINE = Log AS SELECT * FROM file(?, ?)", fmt.Sprintf("/dev/fd/%d", file.Fd()), format)
+	if info, err := os.Stat(path); err != nil {
+		return err
+	} else if info.Size() == 0 || info.IsDir() {
+		return fmt.Errorf("%s is empty, or is not a file", path)
+	}
+	if err := load(driver.WithSettings(ctx, settings), db, path, format); err != nil {
+		return fmt.Errorf("reading %s: %w%s", path, err, advice)
+	}
+	if err := printRows(ctx, out, db, query); err != nil {
+		var columns []string
+		_ = db.SelectContext(ctx, &columns, "SELECT concat('`', name, '` ', type) FROM system.columns WHERE database = currentDatabase()")
+		return fmt.Errorf("%w\nThe file was read as: %s.\nA column is a String if any value in it is not a plain number or a date such as 2024-12-31.%s",
+			err, strings.Join(columns, ", "), advice)
+	}
+	return nil
+}
+
+// load goes through a link, because ClickHouse takes *, ? and {} in a path for a pattern.
+func load(ctx context.Context, db *sqlx.DB, path, format string) error {
+	dir, err := os.MkdirTemp("", "quickstart")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	link := filepath.Join(dir, "data")
+	if err := os.Symlink(path, link); err != nil {
+		return err
+	}
+	_, err = db.ExecContext(ctx, "CREATE TABLE data ENGINE = MergeTree ORDER BY () AS SELECT * FROM file(?, ?)", link, format)
 	return err
 }
 
@@ -72,11 +108,21 @@ func printRows(ctx context.Context, out io.Writer, db *sqlx.DB, query string) er
 		}
 		cells := make([]string, len(values))
 		for i, value := range values {
-			if cells[i] = "NULL"; value != nil {
-				cells[i] = fmt.Sprint(value)
-			}
+			cells[i] = text(value)
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	return rows.Err()
+}
+
+func text(value any) string {
+	switch v := value.(type) {
+	case nil:
+		return "NULL"
+	case float64:
+		return strconv.FormatFloat(v, 'f', -1, 64)
+	case time.Time:
+		return strings.TrimSuffix(v.Format(time.DateTime+".999999999"), " 00:00:00")
+	}
+	return fmt.Sprint(value)
 }

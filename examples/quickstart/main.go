@@ -47,10 +47,7 @@ func run(ctx context.Context, out io.Writer, args []string) error {
 	case 0:
 		return sumUpTrips(ctx, out, db)
 	case 2:
-		if err := loadFile(ctx, db, flags.Arg(0), settings); err != nil {
-			return fmt.Errorf("reading %s: %w", flags.Arg(0), err)
-		}
-		return printRows(ctx, out, db, flags.Arg(1))
+		return answer(ctx, out, db, flags.Arg(0), flags.Arg(1), settings)
 	}
 	return errors.New("usage: quickstart [-set name=value]... FILE 'SELECT ... FROM data'")
 }
