@@ -197,7 +197,10 @@ func planIndirect(r reader, t reflect.Type) scanner {
 			if err != nil {
 				return err
 			}
-			return dest.pointer(dst).(encoding.TextUnmarshaler).UnmarshalText(text)
+			if err := dest.pointer(dst).(encoding.TextUnmarshaler).UnmarshalText(text); err != nil {
+				return fmt.Errorf("a %s does not fit a %s: %w", c.declared.Name, t, err)
+			}
+			return nil
 		}
 	case textual:
 		return func(row int, dst address) error {

@@ -2,6 +2,8 @@ package rows
 
 import (
 	"cmp"
+	"fmt"
+	"math"
 	"reflect"
 	"time"
 
@@ -72,6 +74,12 @@ type durationReader struct {
 func (r *durationReader) bind(a arrow.Array) error {
 	r.set(a)
 	r.ticks, r.tick = valuesOf[int64](a), time.Duration(chtype.Pow10[9-r.t.ArrowScale()])
+	limit := int64(math.MaxInt64 / r.tick)
+	for row, ticks := range r.ticks {
+		if (ticks > limit || ticks < -limit) && r.tick > 1 && !r.isNull(row) {
+			return fmt.Errorf("%d times %s is outside the range of a time.Duration", ticks, r.tick)
+		}
+	}
 	return nil
 }
 

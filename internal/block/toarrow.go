@@ -125,18 +125,13 @@ func packBits(dst, flags []byte, flip byte) ([]byte, int) {
 }
 
 // checkTicks refuses a time that would overflow in the finer unit that it gets
-// in Arrow or, for a Time64, in Go. Only reinterpreted bytes make such a time.
+// in Arrow. Only reinterpreted bytes make such a time.
 func (c *Column) checkTicks(nulls []byte) error {
-	t, finest := c.Type, 9
-	if t.Kind == chtype.DateTime {
-		finest = t.ArrowScale()
-	} else if t.Kind != chtype.Time {
+	t := c.Type
+	if t.Kind != chtype.DateTime && t.Kind != chtype.Time || t.ArrowScale() == t.Scale {
 		return nil
 	}
-	if t.Width < 8 || finest == t.Scale {
-		return nil
-	}
-	limit := math.MaxInt64 / chtype.Pow10[finest-t.Scale]
+	limit := math.MaxInt64 / chtype.Pow10[t.ArrowScale()-t.Scale]
 	for i, ticks := range view[int64](c.data) {
 		if (ticks > limit || ticks < -limit) && (nulls == nil || nulls[i] == 0) {
 			return fmt.Errorf("%d ticks are outside the range of %s", ticks, t.Name)
