@@ -39,7 +39,7 @@ func (l *lab) close() {
 }
 
 func (l *lab) cases() []contest {
-	return slices.Concat(l.scanCases(), l.smallCases(), l.writeCases(), l.libraryCases(), l.helperCases(), l.embeddedCases(), l.familyCases())
+	return slices.Concat(l.scanCases(), l.smallCases(), l.writeCases(), l.sqlxCases(), l.gormCases(), l.helperCases(), l.embeddedCases(), l.familyCases())
 }
 
 func (l *lab) rows(n int) int { return max(int(float64(n)*l.scale), 1) }

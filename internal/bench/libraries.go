@@ -2,13 +2,20 @@ package main
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jmoiron/sqlx"
+	stock "gorm.io/driver/clickhouse"
+	"gorm.io/gorm"
+	"gorm.io/gorm/logger"
+
+	"github.com/arrowhouse-go/arrowhouse/driver/gormdialect"
 )
 
-func (l *lab) libraryCases() (cases []contest) {
+func (l *lab) sqlxCases() (cases []contest) {
 	loadMixed := func() error { return l.load(mixed) }
 	some := fmt.Sprint(mixed.query(), " LIMIT ", l.rows(500_000))
 	thousand := slices.Collect(mixedRows(1000))
@@ -26,6 +33,52 @@ func (l *lab) libraryCases() (cases []contest) {
 					return err
 				})
 				return n * len(thousand), err
+			}),
+		)
+	}
+	return cases
+}
+
+// gormRow is mixedRow as a model.
+type gormRow struct {
+	ID    uint64 `gorm:"autoIncrement:false"`
+	Count int32
+	Score float64
+	Name  string
+	Kind  string
+	At    time.Time
+	Extra sql.NullInt64
+}
+
+func (l *lab) gormCases() (cases []contest) {
+	versus := func(name, protocol string, do func(*gorm.DB) (int, error)) contest {
+		return contest{name + " (" + protocol + ")", "its stock dialect", 1.5, func() (work, work, error) {
+			ours, ourErr := gorm.Open(gormdialect.New(gormdialect.Config{Conn: l.ours(protocol)}), &gorm.Config{Logger: logger.Discard})
+			theirs, theirErr := gorm.Open(stock.New(stock.Config{Conn: l.theirs(protocol)}), &gorm.Config{Logger: logger.Discard})
+			return func() (int, error) { return do(ours) }, func() (int, error) { return do(theirs) },
+				errors.Join(ourErr, theirErr, l.load(mixed), l.createSinks())
+		}}
+	}
+	var models []gormRow
+	for row := range mixedRows(l.rows(100_000)) {
+		row.ID++ // zero would mean that the key is missing
+		models = append(models, gormRow(row))
+	}
+	for _, p := range protocols {
+		cases = append(cases,
+			versus("GORM Find", p, func(db *gorm.DB) (int, error) {
+				var found []gormRow
+				err := db.Table(mixed.table).Limit(l.rows(200_000)).Find(&found).Error
+				return len(found), err
+			}),
+			versus("GORM CreateInBatches of 1,000", p, func(db *gorm.DB) (int, error) {
+				// One batch a call, because the stock dialect fails on a second in the same transaction.
+				for batch := range slices.Chunk(models, 1000) {
+					if err := db.Table("sink").CreateInBatches(batch, 1000).Error; err != nil {
+						return 0, err
+					}
+				}
+				return len(models), nil
 			}),
 		)
 	}

@@ -413,7 +413,7 @@ func (c *Column) timeImporter(a arrow.Array) putRow {
 		return nil
 	}
 	unit := a.DataType().(arrow.TemporalWithUnit).TimeUnit().Multiplier()
-	if intervalLengths[c.Type.Base().Name] == unit {
+	if intervalLengths[c.Type.Base().StoredName()] == unit {
 		return integers(c, count)
 	}
 	return func(row int) error {
