@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/arrowhouse-go/arrowhouse/engine"
 	"github.com/arrowhouse-go/arrowhouse/engine/internal/core"
@@ -34,6 +35,12 @@ func New(config Config) (*Engine, error) {
 	}
 	if _, taken := config.Settings[markerSetting]; taken {
 		return nil, fmt.Errorf("the embedded engine uses the setting %s itself", markerSetting)
+	}
+	if config.Dir != "" {
+		var err error
+		if config.Dir, err = filepath.Abs(config.Dir); err != nil { // before the working directory can change
+			return nil, err
+		}
 	}
 	lease := &lease{dir: config.Dir, database: config.Database}
 	e, err := core.New(core.Transport{

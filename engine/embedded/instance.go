@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/arrowhouse-go/arrowhouse/internal/libchdb"
 	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
@@ -24,6 +25,8 @@ type instance struct {
 	// no other connection is open.
 	anchor *libchdb.Conn
 	leases int
+	// callsServers says that a table, view or function may read from a server.
+	callsServers atomic.Bool
 }
 
 var (
@@ -110,10 +113,6 @@ func canonical(dir string) (string, error) {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return "", err
 	}
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return "", err
-	}
 	return filepath.EvalSymlinks(dir)
 }
 
@@ -144,6 +143,10 @@ func startInstance(dir string) (_ *instance, err error) {
 		return nil, err
 	}
 	zone, err := query(i.anchor, "SELECT timezone()")
+	if err == nil && dir != "" {
+		count, failure := query(i.anchor, storedRemoteCalls)
+		i.callsServers.Store(failure != nil || count != "0\n")
+	}
 	if err != nil {
 		i.anchor.Close()
 		return nil, err

@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,14 +30,17 @@ var linkCount atomic.Uint64
 
 // link is one connection to the instance.
 type link struct {
-	conn   *libchdb.Conn
-	zone   string
-	marker string
+	instance *instance
+	database string
+	conn     *libchdb.Conn
+	marker   string
 	// readonly is the value of that setting which the engine was configured with.
 	readonly string
 
 	// applied holds the settings that runs needed and that are still in force.
 	applied map[string]string
+	// shadowed holds the session's own values of settings that applied overrides.
+	shadowed map[string]string
 	// inputs lists the temporary tables that are yet to be dropped.
 	inputs []string
 	// soiled says that a failed run may have left output for the next result.
@@ -54,31 +58,48 @@ func (l *lease) dial(readonly string) (core.Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := libchdb.Connect(instance.args)
-	if err != nil {
-		return nil, err
-	}
 	opened := &link{
-		conn: conn, zone: instance.zone, readonly: readonly,
-		marker: fmt.Sprintf("{'arrowhouse':'%d'}", linkCount.Add(1)), applied: map[string]string{binaryTypes: "1"},
+		instance: instance, database: l.database, readonly: readonly,
+		marker: fmt.Sprintf("{'arrowhouse':'%d'}", linkCount.Add(1)),
 	}
-	setup := "SET " + binaryTypes + " = 1, " + markerSetting + " = " + sqltext.QuoteString(opened.marker)
-	if l.database != "" {
-		setup += "; USE " + sqltext.QuoteName(l.database)
-	}
-	if _, err := query(conn, setup); err != nil {
-		conn.Close()
+	if err := opened.connect(); err != nil {
 		return nil, err
 	}
 	return opened, nil
 }
 
+// connect gives the link a fresh connection.
+func (l *link) connect() error {
+	conn, err := libchdb.Connect(l.instance.args)
+	if err != nil {
+		return err
+	}
+	setup := "SET " + binaryTypes + " = 1, " + markerSetting + " = " + sqltext.QuoteString(l.marker)
+	if l.database != "" {
+		setup += "; USE " + sqltext.QuoteName(l.database)
+	}
+	if _, err := query(conn, setup); err != nil {
+		conn.Close()
+		return err
+	}
+	if l.conn != nil {
+		l.conn.Close()
+	}
+	l.conn, l.applied, l.shadowed = conn, map[string]string{binaryTypes: "1"}, map[string]string{}
+	return nil
+}
+
 // translate turns the library's report of an exception into a verdict.
 func translate(err error) error {
-	if failure, ok := errors.AsType[*libchdb.Error](err); ok {
-		return core.NewServerError(0, failure.Message)
+	failure, ok := errors.AsType[*libchdb.Error](err)
+	if !ok {
+		return err
 	}
-	return err
+	verdict := core.NewServerError(0, failure.Message)
+	if inner := core.NewServerError(0, verdict.Message); inner.Code == verdict.Code { // some are wrapped twice
+		verdict.Message = inner.Message
+	}
+	return verdict
 }
 
 // prepare brings the connection into the state that a run asks for.
@@ -90,13 +111,19 @@ func (l *link) prepare(run *core.Run) error {
 	if wanted == nil {
 		wanted = map[string]string{}
 	}
-	// Native that leaves the process, into a file or a user's hands, must name its types.
-	wanted[binaryTypes] = "0"
-	if run.Output == "" && run.Verb != sqltext.Insert && !run.Selects && !run.Outfile {
-		wanted[binaryTypes] = "1"
+	// Native that leaves the process, for a file, a server or a user's hands, must name its types.
+	leaves := l.instance.mayCallServer(run) || run.Output != "" || run.Verb == sqltext.Insert || run.Selects || run.Outfile
+	if wanted[binaryTypes] = "1"; leaves {
+		wanted[binaryTypes] = "0"
 	}
-	if err := l.checkSettings(run, wanted); err != nil {
+	if err := cmp.Or(checkInsert(run), l.checkSettings(run, wanted)); err != nil {
 		return err
+	}
+	// Only a new connection undoes readonly.
+	if restricts(l.applied["readonly"]) && !run.Resumes && (len(run.Inputs) > 0 || !maps.Equal(wanted, l.applied)) {
+		if err := l.connect(); err != nil {
+			return err
+		}
 	}
 	if err := l.bindInputs(run); err != nil {
 		return err
@@ -104,21 +131,22 @@ func (l *link) prepare(run *core.Run) error {
 	return l.apply(wanted, run.Assigned)
 }
 
+func restricts(readonly string) bool { return readonly != "" && readonly != "0" }
+
 func (l *link) checkSettings(run *core.Run, wanted map[string]string) error {
 	if run.Declared(markerSetting) != "" {
 		return engine.Rejectf("the embedded engine uses the setting %s itself", markerSetting)
 	}
-	if run.Declared("readonly") == "1" && run.Verb != sqltext.Set {
-		// No setting can change any more.
-		if wanted[binaryTypes] = "1"; strings.EqualFold(run.Output, "Native") {
-			return engine.Rejectf("under readonly=1 the embedded engine cannot deliver the format Native")
-		}
+	if !run.Resumes && !run.Stateful {
+		return nil
 	}
-	if readonly := wanted["readonly"]; readonly != l.readonly && readonly != "" && readonly != "0" {
-		if run.Resumes || run.Stateful {
-			return engine.Rejectf("the embedded engine cannot undo readonly, so one request of a session cannot set it")
+	if readonly := wanted["readonly"]; readonly != l.readonly && restricts(readonly) {
+		return engine.Rejectf("the embedded engine cannot undo readonly, so one request of a session cannot set it")
+	}
+	if run.Resumes && cmp.Or(run.Assigned["readonly"], l.applied["readonly"]) == "1" { // no setting can change any more
+		if wanted[binaryTypes] = l.applied[binaryTypes]; wanted[binaryTypes] == "1" && strings.EqualFold(run.Output, "Native") {
+			return engine.Rejectf("in a session under readonly=1 the embedded engine cannot deliver the format Native")
 		}
-		l.broken = true // after this run
 	}
 	return nil
 }
@@ -128,7 +156,15 @@ func (l *link) checkSettings(run *core.Run, wanted map[string]string) error {
 func (l *link) apply(wanted, assigned map[string]string) error {
 	var changes []string
 	for name, value := range wanted {
-		if current, ok := l.applied[name]; !ok || current != value {
+		current, overridden := l.applied[name]
+		if _, own := assigned[name]; own && !overridden {
+			text, err := query(l.conn, "SELECT getSetting("+sqltext.QuoteString(name)+")")
+			if err != nil {
+				return err
+			}
+			l.shadowed[name] = strings.TrimSuffix(text, "\n")
+		}
+		if !overridden || current != value {
 			changes = append(changes, sqltext.QuoteName(name)+" = "+sqltext.QuoteString(value))
 		}
 	}
@@ -137,8 +173,8 @@ func (l *link) apply(wanted, assigned map[string]string) error {
 			continue
 		}
 		value := "DEFAULT"
-		if assigned[name] != "" {
-			value = sqltext.QuoteString(assigned[name])
+		if own, ok := l.shadowed[name]; ok {
+			value = sqltext.QuoteString(own)
 		}
 		changes = append(changes, sqltext.QuoteName(name)+" = "+value)
 	}
@@ -156,10 +192,9 @@ func (l *link) apply(wanted, assigned map[string]string) error {
 func (l *link) bindInputs(run *core.Run) error {
 	for _, input := range run.Inputs {
 		name := sqltext.QuoteName(input.Name)
-		if _, err := query(l.conn, "CREATE TEMPORARY TABLE "+name+" ("+input.Structure+") ENGINE = Memory"); err != nil {
+		if err := l.createInput(name, input.Structure); err != nil {
 			return err
 		}
-		l.inputs = append(l.inputs, name)
 		if input.Block.Rows == 0 {
 			continue
 		}
@@ -169,6 +204,14 @@ func (l *link) bindInputs(run *core.Run) error {
 		}
 	}
 	return nil
+}
+
+func (l *link) createInput(name, structure string) error {
+	_, err := query(l.conn, "CREATE TEMPORARY TABLE "+name+" ("+structure+") ENGINE = Memory")
+	if err == nil {
+		l.inputs = append(l.inputs, name)
+	}
+	return err
 }
 
 // tidy removes what the last run left behind.

@@ -9,22 +9,29 @@ import (
 
 	"github.com/arrowhouse-go/arrowhouse/engine"
 	"github.com/arrowhouse-go/arrowhouse/engine/internal/core"
+	"github.com/arrowhouse-go/arrowhouse/internal/chtype"
 	"github.com/arrowhouse-go/arrowhouse/internal/libchdb"
 	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
 )
 
 // joinable lists the formats whose chunks join into one document. The library
 // starts a new document with each chunk, so any other is produced in one piece.
+// So is one in which a block can have no bytes, since an empty chunk means the end.
 var joinable = map[string]bool{
 	"native": true, "csv": true, "tsv": true, "tabseparated": true, "tsvraw": true, "tabseparatedraw": true, "tskv": true,
 	"jsoneachrow": true, "jsonlines": true, "ndjson": true, "jsoncompacteachrow": true, "jsonstringseachrow": true,
-	"rowbinary": true, "lineasstring": true, "rawblob": true, "null": true,
+	"rowbinary": true, "lineasstring": true,
+}
+
+func streams(run *core.Run, format string) bool {
+	return joinable[strings.ToLower(format)] && (run.Output == "" || run.Declared("output_format_json_array_of_rows") == "")
 }
 
 // output is the result of one run.
 type output struct {
 	run     *core.Run
 	zone    string
+	zoned   map[int]*chtype.Type // see describeZones
 	started time.Time
 	stream  *libchdb.Stream // nil if chunk is all there is
 	chunk   *libchdb.Result
@@ -32,7 +39,7 @@ type output struct {
 
 func (l *link) Start(run *core.Run) error {
 	l.killed.Store(false)
-	l.output = &output{run: run, zone: run.ChooseZone(l.zone)}
+	l.output = &output{run: run, zone: run.ChooseZone(l.instance.zone)}
 	l.reader.ResetBytes(nil)
 	err := l.prepare(run)
 	if err == nil && !run.BeginSend() {
@@ -55,17 +62,18 @@ func (l *link) execute(run *core.Run) (err error) {
 	if format == "" {
 		format = "Native"
 	}
+	if run.Output == "" && run.Verb == sqltext.Select && run.Reads() && !l.decoder.BinaryTypes {
+		if out.zoned, err = l.describeZones(run); err != nil {
+			return err
+		}
+	}
 	var counters libchdb.Counters
 	switch {
 	case run.Body != nil:
 		counters, err = l.insert(run.Text, run.BodyFormat(), run.Params, func(w *insertWriter) error { return run.WriteBody(w, false) })
-	case run.Data > 0 && !run.Selects && !run.HasParams:
-		// The plain call would also read rows from the process's standard input.
-		counters, err = l.insert(run.Text[:run.DataClause], run.Format, nil, func(w *insertWriter) error {
-			_, err := io.WriteString(w, inlineData(run.Text[run.Data:]))
-			return err
-		})
-	case run.Verb == sqltext.Select && !run.Outfile && joinable[strings.ToLower(format)]:
+	case run.Data > 0:
+		counters, err = l.insertInline(run)
+	case run.Verb == sqltext.Select && !run.Outfile && streams(run, format):
 		out.stream, err = l.conn.StreamQuery(run.Text, format, run.Params)
 	case run.Verb == sqltext.Kill && !run.Internal:
 		out.chunk, err = l.runKill(run, format)
@@ -87,12 +95,6 @@ func (l *link) execute(run *core.Run) (err error) {
 	}
 	run.Result.Summary = run.Summary
 	return nil
-}
-
-// inlineData drops the rest of the line that names the format, as the server does.
-func inlineData(text string) string {
-	text = strings.TrimLeft(text, " \t\f")
-	return strings.TrimPrefix(strings.TrimPrefix(text, "\r"), "\n")
 }
 
 func (o *output) count(c libchdb.Counters) {
@@ -154,6 +156,9 @@ func (l *link) Next() (core.Piece, error) {
 		return core.Piece{Bytes: bytes.Clone(data)}, nil
 	}
 	b, err := l.decoder.Read(&l.reader, out.zone)
+	if err == nil {
+		out.restoreZones(b)
+	}
 	return core.Piece{Block: b}, err
 }
 
@@ -205,7 +210,7 @@ func (l *link) confirm(out *output) error {
 	if l.killed.Load() {
 		return core.Cancelled()
 	}
-	limit, _ := out.run.Limit("max_execution_time")
+	limit := out.run.TimeLimit()
 	if elapsed := time.Since(out.started).Seconds(); limit > 0 && elapsed >= limit {
 		return &engine.ServerError{
 			Code: core.CodeTimeout, Name: "TIMEOUT_EXCEEDED",

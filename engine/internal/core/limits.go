@@ -1,12 +1,14 @@
 package core
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/arrowhouse-go/arrowhouse/engine"
+	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
 )
 
 // A limit in "break" mode ends a query early and reports success. Only the
@@ -43,15 +45,31 @@ func (r *Run) breakingModes() []string {
 // Breaks reports whether any limit of the run is declared to break.
 func (r *Run) Breaks() bool { return len(r.breakingModes()) > 0 }
 
-// Limit returns a declared limit, and 0 for none. It reports false for a value
-// that is not a plain number.
-func (r *Run) Limit(name string) (float64, bool) {
-	value := r.Declared(name)
-	if value == "" {
-		return 0, true
+// limit returns a declared limit, and 0 for none. It reports false for one
+// whose value or reach the client cannot tell: a value that is not a plain
+// number, or the setting of a subquery, which may or may not bind the result.
+func (r *Run) limit(name string) (uint64, bool) {
+	limit, err := strconv.ParseUint(cmp.Or(r.Declared(name), "0"), 10, 64)
+	return limit, err == nil && !r.nests(name)
+}
+
+func (r *Run) nests(name string) bool {
+	return slices.ContainsFunc(r.Statement.Settings, func(s sqltext.Setting) bool { return s.Nested && s.Name == name })
+}
+
+// TimeLimit returns the shortest max_execution_time that any part of the run
+// declares, and 0 for none.
+func (r *Run) TimeLimit() (seconds float64) {
+	const name = "max_execution_time"
+	seconds, _ = strconv.ParseFloat(r.Declared(name), 64)
+	for _, s := range r.Statement.Settings {
+		if s.Nested && s.Name == name {
+			if nested, _ := strconv.ParseFloat(r.valueOf(s), 64); nested > 0 && (seconds <= 0 || nested < seconds) {
+				seconds = nested
+			}
+		}
 	}
-	limit, err := strconv.ParseFloat(value, 64)
-	return limit, err == nil
+	return seconds
 }
 
 // rowCap is the number of result rows at which the run counts as truncated, or 0.
@@ -59,8 +77,8 @@ func (r *Run) rowCap() uint64 {
 	if !r.Reads() || !strings.EqualFold(r.Declared(resultMode), "break") {
 		return 0
 	}
-	limit, _ := r.Limit(maxResultRows)
-	return uint64(limit)
+	limit, _ := r.limit(maxResultRows)
+	return limit
 }
 
 // checkBreaks rejects a run that could be cut short unnoticed.
@@ -69,14 +87,17 @@ func (e *Engine) checkBreaks(r *Run) error {
 	if e.transport.Packets && !muted {
 		return nil
 	}
+	if profile := r.Declared("profile"); profile != "" && profile != e.config.Settings["profile"] && !e.transport.InProcess {
+		return engine.Rejectf("the %s engine cannot see the limits of the profile %s; name it in the DSN", e.transport.Name, profile)
+	}
 	for _, mode := range r.breakingModes() {
 		if strings.HasPrefix(mode, resultMode) {
-			_, countable := r.Limit(maxResultRows)
-			switch bytes, plain := r.Limit("max_result_bytes"); {
+			_, countable := r.limit(maxResultRows)
+			switch bytes, plain := r.limit("max_result_bytes"); {
 			case bytes != 0 || !plain:
 				mode += " with max_result_bytes"
-			case !countable:
-				mode += " with a max_result_rows that is not a plain number"
+			case !countable || r.nests(resultMode):
+				mode += " in a subquery, or with a max_result_rows that is not a plain number,"
 			case r.Output != "" && r.rowCap() > 0:
 				mode += " in the format " + r.Output
 			default:
