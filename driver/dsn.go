@@ -24,11 +24,14 @@ func ParseDSN(dsn string) (Config, error) {
 	return p.Config, nil
 }
 
-// trimPasted drops what files and shells leave around a value.
+// trimPasted drops what files, shells and JDBC leave around a value.
 func trimPasted(dsn string) string {
 	dsn = strings.TrimSpace(strings.TrimPrefix(dsn, "\uFEFF"))
 	if last := len(dsn) - 1; last > 0 && dsn[0] == dsn[last] && (dsn[0] == '"' || dsn[0] == '\'') {
-		return dsn[1:last]
+		dsn = dsn[1:last]
+	}
+	if rest, ok := strings.CutPrefix(dsn, "jdbc:clickhouse:"); ok && strings.HasPrefix(rest, "http") {
+		dsn = rest
 	}
 	return dsn
 }
@@ -50,7 +53,7 @@ func (p *dsnParser) parse(dsn string) error {
 		p.Protocol = HTTP
 	case "clickhouse", "tcp":
 	default:
-		if !strings.HasPrefix(rest, "//") { // what precedes the colon may be anything
+		if !strings.HasPrefix(rest, "//") || !isKey(scheme) { // what precedes the colon may be anything
 			return errors.New("it has no scheme; begin it with " + schemes)
 		}
 		return fmt.Errorf("the scheme %.20q is unknown; begin it with %s", scheme, schemes)
@@ -72,7 +75,7 @@ func (p *dsnParser) parse(dsn string) error {
 	return p.completeHosts()
 }
 
-var errEscaping = errors.New("a user, password or database that holds any of % / ? # @ must be percent-encoded")
+var errEscaping = errors.New("a user, password or database that holds any of % / ? # @ must be percent-encoded, as must # and @ in a setting")
 
 // parseLocation reads user:password@hosts/database and returns the query.
 func (p *dsnParser) parseLocation(rest string) (query string, err error) {
@@ -86,7 +89,9 @@ func (p *dsnParser) parseLocation(rest string) (query string, err error) {
 		return "", errEscaping // part of the password would be taken for a host, and shown in errors
 	}
 	for pair := range strings.SplitSeq(query, "&") {
-		if key, _, _ := strings.Cut(pair, "="); strings.Contains(key, "@") {
+		// So would one that holds a ?, and whose @ therefore stands in the query.
+		key, _, _ := strings.Cut(pair, "=")
+		if strings.Contains(key, "@") || strings.Contains(pair, "@") && path == "" && strings.Contains(authority, ":") && !mayHoldAt(key) {
 			return "", errEscaping
 		}
 	}
@@ -106,6 +111,10 @@ func (p *dsnParser) parseLocation(rest string) (query string, err error) {
 	}
 	p.addHosts(authority)
 	return query, nil
+}
+
+func mayHoldAt(key string) bool {
+	return key == "password" || key == "username" || key == "user" || key == "http_proxy"
 }
 
 func (p *dsnParser) addHosts(list string) {
@@ -157,5 +166,11 @@ func (p *dsnParser) parseEmbedded(rest string) error {
 		}
 		p.Dir = filepath.Join(home, p.Dir[1:])
 	}
-	return p.parseQuery(query)
+	if err := p.parseQuery(query); err != nil {
+		return err
+	}
+	if p.User != "" || p.Password != "" {
+		return errors.New("username, password: the embedded engine has no users, so they would protect nothing")
+	}
+	return nil
 }

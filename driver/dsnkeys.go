@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,13 @@ var ignoredKeys = []string{
 	"debug", "block_buffer_size", "max_compression_buffer", "max_open_conns", "max_idle_conns", "conn_max_lifetime",
 }
 
+// flagKeys need no value.
+var flagKeys = []string{"secure", "skip_verify", "compress", "confined", "debug"}
+
+var keyForm = regexp.MustCompile(`^[A-Za-z_][\w.]*$`)
+
+func isKey(text string) bool { return keyForm.MatchString(text) }
+
 var strategies = map[string]engine.StrategyE{
 	"in_order": engine.StrategyInOrder, "round_robin": engine.StrategyRoundRobin, "random": engine.StrategyRandom,
 }
@@ -29,7 +37,7 @@ func (p *dsnParser) parseQuery(query string) error {
 	seen := map[string]string{}
 	var previous string
 	for pair := range strings.SplitSeq(query, "&") {
-		if pair == "" {
+		if pair = strings.TrimPrefix(pair, "amp;"); pair == "" { // as pasted from XML
 			continue
 		}
 		rawKey, rawValue, hasValue := strings.Cut(pair, "=")
@@ -37,8 +45,10 @@ func (p *dsnParser) parseQuery(query string) error {
 		value, valueErr := url.QueryUnescape(rawValue)
 		key = strings.TrimSpace(key)
 		switch earlier, repeated := seen[key]; {
-		case previous == "password" && !hasValue && key != "secure" && key != "skip_verify", keyErr != nil:
+		case previous == "password" && !hasValue && !slices.Contains(flagKeys, key), keyErr != nil, !isKey(key):
 			return errors.New("a key is malformed; a value that holds & or % must be percent-encoded")
+		case key != "password" && strings.EqualFold(key, "password"): // as a setting it would reach the server's logs
+			return errors.New("write the key password in lower case")
 		case valueErr != nil:
 			return fmt.Errorf("%s: a %% in the value must be written %%25", key)
 		case repeated && earlier != value:
@@ -54,6 +64,8 @@ func (p *dsnParser) parseQuery(query string) error {
 	return nil
 }
 
+// set quotes no value in an error: after a mistyped separator, it holds the keys
+// that follow, and so perhaps the password.
 func (p *dsnParser) set(key, value string) (err error) {
 	switch key {
 	case "username", "user":
@@ -72,18 +84,19 @@ func (p *dsnParser) set(key, value string) (err error) {
 	case "connection_open_strategy":
 		var known bool
 		if p.Strategy, known = strategies[value]; !known {
-			err = fmt.Errorf("%q is not in_order, round_robin or random", value)
+			err = errors.New("it is not in_order, round_robin or random")
 		}
 	case "dial_timeout":
 		p.DialTimeout, err = parseDuration(value)
 	case "read_timeout":
 		p.ReadTimeout, err = parseDuration(value)
 	case "compress":
-		p.setCompression(value)
+		err = p.setCompression(value)
 	case "compress_level":
-		if p.CompressionLevel, err = strconv.Atoi(value); err != nil || p.CompressionLevel < 0 {
-			err = fmt.Errorf("%q is not a number from 0 up", value)
+		if p.CompressionLevel, err = strconv.Atoi(value); err != nil {
+			err = errors.New("it is not a whole number")
 		}
+		p.CompressionLevel = max(p.CompressionLevel, 0) // -1 is zlib's name for the default
 	case "client_info_product":
 		p.Product = strings.ReplaceAll(value, ",", " ")
 	case "confined":
@@ -108,17 +121,31 @@ func (p *dsnParser) setOther(key, value string) error {
 	if p.Settings == nil {
 		p.Settings = map[string]string{}
 	}
+	switch strings.ToLower(value) { // as in clickhouse-go; numeric settings refuse the words
+	case "true":
+		value = "1"
+	case "false":
+		value = "0"
+	}
 	p.Settings[key] = value
 	return nil
 }
 
-func (p *dsnParser) setCompression(value string) {
-	p.Compression = strings.ToLower(value)
-	if on, err := parseFlag(value); err == nil && on {
+func (p *dsnParser) setCompression(value string) error {
+	value = strings.ToLower(value)
+	switch on, err := parseFlag(value); {
+	case err == nil && on:
 		p.Compression = "lz4"
-	} else if err == nil {
+	case err == nil:
 		p.Compression = "none"
+	case value == "none", value == "lz4", value == "lz4hc", value == "zstd":
+		p.Compression = value
+	case value != "gzip" && value != "deflate" && value != "br":
+		return errors.New("it is not none, lz4, lz4hc, zstd, gzip, deflate or br")
+	case p.Protocol == HTTP: // clickhouse-go takes these in a native DSN too, which then keeps its default
+		p.Compression = value
 	}
+	return nil
 }
 
 func (p *dsnParser) setProxy(value string) error {
@@ -133,7 +160,7 @@ func (p *dsnParser) setProxy(value string) error {
 func parseDuration(value string) (time.Duration, error) {
 	d, err := time.ParseDuration(value)
 	if err != nil || d < 0 {
-		return 0, fmt.Errorf("%q is not a duration with a unit, such as 10s or 500ms", value)
+		return 0, errors.New("it is not a duration with a unit, such as 10s or 500ms")
 	}
 	return d, nil
 }
@@ -142,7 +169,7 @@ func parseDuration(value string) (time.Duration, error) {
 func parseFlag(value string) (bool, error) {
 	on, err := strconv.ParseBool(value)
 	if value != "" && err != nil {
-		return false, fmt.Errorf("%q is not true or false", value)
+		return false, errors.New("it is not true or false")
 	}
 	return on || value == "", nil
 }
@@ -163,7 +190,7 @@ func (s *security) set(key, value string) (known bool, err error) {
 	case "skip_verify":
 		s.skipVerify, err = parseFlag(value)
 	case "tls_server_name":
-		s.serverName = value
+		s.serverName = strings.TrimSpace(value)
 	case "tls_ca_file":
 		s.caFile = value
 	case "tls_cert_file":
