@@ -81,6 +81,9 @@ func pull[T any](c *Cursor, next func() (runstream.Frame[T], bool)) (data T, ok 
 }
 
 func (c *Cursor) conclude(sawTerminal bool, err error) {
+	if errors.Is(err, io.EOF) { // which callers take for the end of the rows
+		err = fmt.Errorf("%w (%s)", io.ErrUnexpectedEOF, err.Error())
+	}
 	switch {
 	case !sawTerminal:
 		if !errors.Is(err, runstream.ErrIncomplete) {

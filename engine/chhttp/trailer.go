@@ -37,6 +37,7 @@ type trailerReader struct {
 	marker []byte // empty without a tag
 	// held may be the start of a trailer. It is passed on once it proves not to be.
 	held    []byte
+	spare   []byte // content that a short buffer could not take
 	trailer []byte // what follows the marker, once that is found
 	// tail is the end of what has passed, for a failure that comes without a marker.
 	tail     []byte
@@ -52,12 +53,23 @@ func newTrailerReader(src io.Reader, tag string) *trailerReader {
 	return r
 }
 
-// Read needs a buffer that is longer than the marker.
-func (r *trailerReader) Read(p []byte) (int, error) {
-	for r.err == nil {
-		if len(p) <= len(r.held) {
-			return 0, io.ErrShortBuffer
+func (r *trailerReader) Read(p []byte) (n int, err error) {
+	if len(r.spare) == 0 {
+		if len(p) > len(r.marker) {
+			return r.fill(p)
 		}
+		r.spare = make([]byte, 2*len(r.marker)+1)
+		n, err = r.fill(r.spare)
+		r.spare = r.spare[:n]
+	}
+	n = copy(p, r.spare)
+	r.spare = r.spare[n:]
+	return n, err
+}
+
+// fill needs a buffer that is longer than the marker.
+func (r *trailerReader) fill(p []byte) (int, error) {
+	for r.err == nil {
 		n := copy(p, r.held)
 		got, err := r.src.Read(p[n:])
 		n, r.err = n+got, err
