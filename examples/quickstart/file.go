@@ -33,16 +33,16 @@ func (s settings) Set(pair string) error {
 
 func fileSettings() settings {
 	return settings{
-		"input_format_csv_allow_cr_end_of_line":           "1",
-		"input_format_csv_skip_trailing_empty_lines":      "1",
-		"input_format_csv_try_infer_numbers_from_strings": "1",
-		"input_format_try_infer_exponent_floats":          "1",
-		"date_time_input_format":                          "basic", // 01/02/2024 stays text, and is not guessed at
+		"input_format_csv_allow_cr_end_of_line":      "1",
+		"input_format_csv_skip_trailing_empty_lines": "1",
+		"input_format_try_infer_exponent_floats":     "1",
+		"date_time_input_format":                     "basic", // 01/02/2024 stays text, and is not guessed at
 	}
 }
 
 const csvAdvice = `A CSV file needs a header, then rows of as many values, with commas between and no blank lines.
 For another separator: -set 'format_csv_delimiter=;'
+For numbers in quotes: -set input_format_csv_try_infer_numbers_from_strings=1
 For lines above the header: -set input_format_csv_skip_first_lines=2
 For blank or short rows, read as NULL: -set input_format_csv_allow_variable_number_of_columns=1`
 
@@ -84,7 +84,12 @@ func load(ctx context.Context, db *sqlx.DB, path, format string) error {
 	if err := os.Symlink(path, link); err != nil {
 		return err
 	}
-	_, err = db.ExecContext(ctx, "CREATE TABLE data ENGINE = MergeTree ORDER BY () AS SELECT * FROM file(?, ?)", link, format)
+	// Finding the columns would trip over blank lines at the end, which reading skips.
+	lenient := driver.WithSettings(ctx, settings{"input_format_csv_allow_variable_number_of_columns": "1"})
+	if _, err := db.ExecContext(lenient, "CREATE TABLE data ENGINE = MergeTree ORDER BY () EMPTY AS SELECT * FROM file(?, ?)", link, format); err != nil {
+		return err
+	}
+	_, err = db.ExecContext(ctx, "INSERT INTO data SELECT * FROM file(?, ?)", link, format)
 	return err
 }
 

@@ -32,7 +32,7 @@ func TestFiles(t *testing.T) {
 	for _, args := range [][]string{
 		{parquet},
 		{write("*{a,b}?'.csv", "day,km\n2024-01-15,4.5\n2024-02-01,12\n")},
-		{write("windows.csv", "\ufeff\"day\",\"km\"\r\n\"2024-01-15\",\"4.5\"\r\n\"2024-02-01\",\"1.2e1\"\r\n")},
+		{write("windows.csv", "\ufeff\"day\",\"km\"\r\n\"2024-01-15\",4.5\r\n\"2024-02-01\",1.2e1\r\n\r\n")},
 		{"-set", "format_csv_delimiter=;", semicolons},
 	} {
 		var out strings.Builder
