@@ -36,6 +36,10 @@ func (d *dialect) create(db *gorm.DB) {
 	}
 	if conflict, ok := stmt.Clauses["ON CONFLICT"].Expression.(clause.OnConflict); ok && !db.DryRun {
 		_ = db.AddError(d.upsert(db, values, conflict))
+	} else if !db.DryRun && savesZeroKey(stmt) {
+		if db.AddError(d.upsert(db, values, clause.OnConflict{DoNothing: true})) == nil && db.RowsAffected == 0 {
+			_ = db.AddError(fmt.Errorf("%w: Save inserts when a part of the key is zero, and that key is stored; use Updates", gorm.ErrDuplicatedKey))
+		}
 	} else {
 		writeInsert(stmt, values)
 		_ = db.AddError(insert(db, stmt.ConnPool))

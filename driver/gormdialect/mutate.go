@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -43,7 +44,7 @@ type mutator struct {
 	stmt *gorm.Statement
 }
 
-func (m mutator) ExecContext(context.Context, string, ...any) (sql.Result, error) {
+func (m mutator) ExecContext(_ context.Context, gathered string, _ ...any) (sql.Result, error) {
 	clauses := m.stmt.Clauses
 	if _, ok := clauses["RETURNING"]; ok {
 		return nil, errReturning
@@ -55,7 +56,12 @@ func (m mutator) ExecContext(context.Context, string, ...any) (sql.Result, error
 	if err != nil {
 		return nil, err
 	}
-	set, _ := clauses["SET"].Expression.(clause.Set)
+	var set clause.Set
+	if !strings.HasPrefix(gathered, "DELETE") { // which may carry the SET of an earlier soft delete
+		if set, _ = clauses["SET"].Expression.(clause.Set); len(set) == 0 {
+			return nil, unsupported("an update needs a clause.Set")
+		}
+	}
 	where, _ := clauses["WHERE"].Expression.(clause.Where)
 	limit, _ := clauses["LIMIT"].Expression.(clause.Limit)
 	if limit.Offset > 0 {

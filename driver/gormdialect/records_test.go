@@ -70,7 +70,7 @@ func (s Sample) String() string {
 	if s.Until != nil {
 		until, maybe = *s.Until, *s.Maybe
 	}
-	return fmt.Sprintln(s.ID, s.Small, s.Int, s.Ratio, s.On, s.Text, s.Blob, s.At.UTC(), until.UTC(), s.Took, s.Price, maybe,
+	return fmt.Sprintln(s.ID, s.Small, s.Int, s.Ratio, s.On, s.Text, string(s.Blob), s.At.UTC(), until.UTC(), s.Took, s.Price, maybe,
 		s.Note, s.Tags, s.Numbers, s.Labels, s.Home, s.Document)
 }
 
@@ -136,6 +136,8 @@ func TestUpdatesAndDeletesAreVisibleAtOnce(t *testing.T) {
 		affected(t, db.Model(&User{}).Where("age > ?", 1).Update("age", gorm.Expr("age * ?", 10)), 2)
 		affected(t, db.Model(&users[0]).Updates(User{Name: "z"}), 1)
 		affected(t, db.Model(&User{}).Where("name = 'nobody'").Update("age", 0), 0)
+		affected(t, db.Model(&User{}).Where("id IN (?)", db.Model(&User{}).Select("id").Where("name = ?", "z")).
+			Update("age", db.Table("system.one").Select("dummy + ?", 1)), 1)
 		var rows []string
 		ch.Must(t, db.Model(&User{}).Order("age").Pluck("concat(name, toString(age))", &rows).Error)
 		ch.Equal(t, rows, []string{"z1", "b20", "c30"})
@@ -154,7 +156,21 @@ func TestUpdatesAndDeletesAreVisibleAtOnce(t *testing.T) {
 }
 
 func TestSaveNeverDuplicates(t *testing.T) {
-	eachEngine(t, []any{&Visit{}, &Pet{}}, func(t *testing.T, db *gorm.DB) {
+	type Cell struct {
+		X, Y  int `gorm:"primaryKey"`
+		Value int
+	}
+	eachEngine(t, []any{&Visit{}, &Pet{}, &Cell{}}, func(t *testing.T, db *gorm.DB) {
+		affected(t, db.Save(&Cell{Y: 1, Value: 1}), 1)
+		ch.Fails(t, db.Save(&Cell{Y: 1, Value: 2}).Error, gorm.ErrDuplicatedKey)
+		cells := make([]Cell, 250)
+		for i := range cells {
+			cells[i] = Cell{X: i, Y: 1, Value: 1}
+		}
+		affected(t, db.Clauses(clause.OnConflict{DoUpdates: clause.Assignments(map[string]any{"value": gorm.Expr("value + 1")})}).Create(cells), 250)
+		ch.Equal(t, []int64{count(t, db, &Cell{}), count(t, db.Where("value = 2"), &Cell{})}, []int64{250, 1})
+		affected(t, db.Create(&cells[0]), 1)
+
 		pet := Pet{Name: "new"}
 		affected(t, db.Save(&pet), 1)
 		affected(t, db.Save(&pet), 1)

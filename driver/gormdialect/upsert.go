@@ -3,12 +3,14 @@ package gormdialect
 import (
 	"database/sql"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
+	"gorm.io/gorm/schema"
 
 	"github.com/arrowhouse-go/arrowhouse/internal/govalue"
 )
@@ -75,6 +77,26 @@ func (d *dialect) upsert(db *gorm.DB, values clause.Values, conflict clause.OnCo
 		}
 	}
 	return nil
+}
+
+// savesZeroKey reports whether Save has become a plain Create because a part of
+// the key is zero, which counts on a unique key to refuse a second row. Only
+// the call stack tells that from a Create, which may repeat keys.
+func savesZeroKey(stmt *gorm.Statement) bool {
+	if stmt.Schema == nil || stmt.ReflectValue.Type() != stmt.Schema.ModelType || !slices.ContainsFunc(stmt.Schema.PrimaryFields, func(f *schema.Field) bool {
+		_, zero := f.ValueOf(stmt.Context, stmt.ReflectValue)
+		return zero
+	}) {
+		return false
+	}
+	callers := make([]uintptr, 16)
+	frames := runtime.CallersFrames(callers[:runtime.Callers(0, callers)])
+	for {
+		frame, more := frames.Next()
+		if strings.HasPrefix(frame.Function, "gorm.io/gorm.(*DB).") || !more {
+			return strings.HasSuffix(frame.Function, ".Save")
+		}
+	}
 }
 
 // conflictKeys returns where in a row its key is.

@@ -43,7 +43,7 @@ func drain(ctx context.Context, db *sql.DB, query string) error {
 		return err
 	}
 	defer rows.Close()
-	for rows.Next() { //nolint:revive // only the end matters
+	for rows.Next() {
 	}
 	return rows.Err()
 }

@@ -102,7 +102,7 @@ func checkWrapped(t *testing.T, db *sql.DB) {
 	ch.Equal(t, copied, 2)
 
 	ch.SameOutcomes(t, db, func(ctx context.Context, query string) (last error) {
-		for _, last = range driver.Select[uint64](ctx, db, query) { //nolint:revive // only the end matters
+		for _, last = range driver.Select[uint64](ctx, db, query) {
 		}
 		return last
 	})
