@@ -212,7 +212,7 @@ func lookUp[T any](c *call, query string, params map[string]string) ([]T, error)
 	}
 	if errors.Is(err, engine.ErrOutcomeUnknown) {
 		// Whatever became of the look-up, the caller's statement has not gone out.
-		err = fmt.Errorf("%w: %w", engine.ErrNotSent, &masked{err, []error{engine.ErrOutcomeUnknown, runstream.ErrIncomplete}})
+		err = fmt.Errorf("%w, because a look-up before it failed: %w", engine.ErrNotSent, &masked{err, []error{engine.ErrOutcomeUnknown, runstream.ErrIncomplete}})
 	}
 	return all, err
 }

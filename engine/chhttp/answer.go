@@ -159,7 +159,7 @@ func (a *answer) conclude(err error, ambiguous bool) error {
 	if _, err := io.Copy(io.Discard, a); err != nil {
 		return fmt.Errorf("reading the end of the answer: %w", err)
 	}
-	if a.run.Stateful {
+	if a.run.Stateful || a.run.Resumes {
 		a.link.inSession = true
 		a.link.switched = a.link.switched || a.run.Verb == sqltext.Use
 	}
@@ -171,7 +171,7 @@ func (a *answer) finish(verdict error) error {
 	l := a.link
 	a.close()
 	l.failed = verdict != io.EOF && l.inSession //nolint:errorlint // the session may stay locked for a moment
-	if refusal, ok := errors.AsType[*engine.ServerError](verdict); ok && refusal.Code == codeSessionNotFound {
+	if core.HasCode(verdict, codeSessionNotFound) {
 		l.inSession = false
 		return fmt.Errorf("%w: %w", engine.ErrSessionLost, verdict)
 	}

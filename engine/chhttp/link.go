@@ -3,6 +3,7 @@ package chhttp
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/arrowhouse-go/arrowhouse/engine"
@@ -76,15 +78,22 @@ func dial(ctx context.Context, config *Config, host string) (core.Link, error) {
 }
 
 func (l *link) newTransport() *http.Transport {
+	timeout := core.DialTimeout(&l.config.ServerConfig) // for a socket that a later request has to open
 	transport := &http.Transport{
 		Proxy: l.config.Proxy, TLSClientConfig: l.config.TLS.Clone(), DisableCompression: true,
 		ReadBufferSize: 32 << 10, WriteBufferSize: 16 << 10,
+		TLSHandshakeTimeout: timeout,
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+			ctx, cancel := context.WithTimeout(ctx, timeout)
+			defer cancel()
 			conn, err := core.DialTCP(ctx, &l.config.ServerConfig, address)
+			if err != nil {
+				return nil, err
+			}
 			l.mu.Lock()
 			defer l.mu.Unlock()
 			l.socket = conn
-			return conn, err
+			return conn, nil
 		},
 	}
 	if transport.Proxy == nil {
@@ -119,13 +128,20 @@ const greeting = `SELECT name, value, readonly, version() FROM system.settings W
 'use_query_cache', 'query_cache_nondeterministic_function_handling', 'query_cache_system_table_handling')`
 
 // loginFailures are the codes of an unknown database, user or password.
-var loginFailures = map[int]bool{81: true, 192: true, 193: true, 194: true, 195: true, 516: true}
+var loginFailures = []int{81, 192, 193, 194, 195, 516}
 
 // greet checks the login, as the native handshake does. It also learns the
 // limits in the user's profile, because no answer over HTTP tells when one breaks.
 func (l *link) greet(ctx context.Context) error {
-	output, err := l.exchange(ctx, greeting, nil)
-	if refusal, ok := errors.AsType[*engine.ServerError](err); err != nil && (!ok || loginFailures[refusal.Code]) {
+	var settings map[string]string
+	if profile := l.config.Settings["profile"]; profile != "" {
+		settings = map[string]string{"profile": profile}
+	}
+	output, err := l.exchange(ctx, greeting, settings)
+	switch _, refused := errors.AsType[*engine.ServerError](err); {
+	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
+		return fmt.Errorf("no answer to an HTTP request (does this port speak the native protocol, or need TLS?): %w", err)
+	case err != nil && !refused, core.HasCode(err, loginFailures...):
 		return err
 	}
 	l.limits, l.changeable = map[string]string{}, map[string]string{}
@@ -167,9 +183,6 @@ func (l *link) Doubtful() bool {
 const codeSessionLocked = 373
 
 func (l *link) Ping(ctx context.Context) error {
-	if l.Doubtful() {
-		l.closeSocket()
-	}
 	if !l.inSession {
 		return l.knock(ctx)
 	}
@@ -182,14 +195,15 @@ func (l *link) Ping(ctx context.Context) error {
 	}
 	for {
 		_, err := l.exchange(ctx, "SELECT 1", nil)
-		if refusal, ok := errors.AsType[*engine.ServerError](err); !ok || refusal.Code != codeSessionLocked {
+		if !core.HasCode(err, codeSessionLocked) {
 			return err
 		}
 		time.Sleep(5 * time.Millisecond) // a killed run is letting go of it
 	}
 }
 
-// knock makes a request that runs nothing. Any answer shows a live connection.
+// knock makes a request that runs nothing, and that net/http repeats on a new
+// socket if the old one is closed. Any answer shows a live connection.
 func (l *link) knock(ctx context.Context) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, l.endpoint.String(), nil)
 	if err != nil {

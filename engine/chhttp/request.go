@@ -53,7 +53,10 @@ func (l *link) Start(run *core.Run) error {
 		return errors.Join(body.sourceError(), withoutURL(err))
 	}
 	l.answer = &answer{link: l, run: run, ctx: ctx, response: resp, silence: silence}
-	return l.answer.open()
+	if err = l.answer.open(); err != nil {
+		body.Close() // an early answer must not be followed by the statement, once that counts as not sent
+	}
+	return err
 }
 
 func (l *link) newRequest(ctx context.Context, run *core.Run, body *requestBody) (*http.Request, error) {
@@ -94,7 +97,10 @@ func (l *link) newRequest(ctx context.Context, run *core.Run, body *requestBody)
 		req.Header.Set("Content-Type", "multipart/form-data; boundary="+boundary)
 		body.write = func(w io.Writer) error { return writeInputs(w, boundary, run) }
 	default:
-		body.text, req.ContentLength = strings.NewReader(run.Text), int64(len(run.Text))
+		// A write goes in chunks, so that no server or proxy can take a part of it for the whole.
+		if body.text = strings.NewReader(run.Text); run.Reads() || run.Internal {
+			req.ContentLength = int64(len(run.Text))
+		}
 	}
 	return req, nil
 }

@@ -24,6 +24,10 @@ import (
 // down to it.
 const revision = 54460
 
+// nameSuffix makes the greeting a malformed HTTP request line, with an overlong
+// third word, so that an HTTP port refuses it at once and does not wait for more.
+const nameSuffix = " (database/sql driver-for-Go)"
+
 // link is one TCP connection.
 type link struct {
 	tcp        net.Conn // under any TLS
@@ -85,7 +89,8 @@ func newLink(config *Config, host string, tcp net.Conn) *link {
 		}
 		conn = tls.Client(tcp, secure)
 	}
-	l := &link{tcp: tcp, socket: &socket{Conn: conn, readTimeout: config.ReadTimeout}, clientName: core.ClientName(&config.ServerConfig)}
+	l := &link{tcp: tcp, socket: &socket{Conn: conn, readTimeout: config.ReadTimeout}}
+	l.clientName = core.ClientName(&config.ServerConfig) + nameSuffix
 	l.in, l.out = wire.NewReader(l.socket), bufio.NewWriterSize(l.socket, 16<<10)
 	l.blocksIn, l.data.Revised, l.events.Revised = l.in, true, true
 	if method := methods[core.Compression(&config.ServerConfig, host)]; method != compress.None {
@@ -147,7 +152,7 @@ func (l *link) flush() error {
 func (l *link) Key(runID string) string    { return runID }
 func (l *link) Profile() map[string]string { return nil }
 
-func (l *link) Broken() bool { return l.broken.Load() }
+func (l *link) Broken() bool { return l.broken.Load() || l.socket.stopped() }
 
 func (l *link) Doubtful() bool { return l.doubtful || len(l.in.Buffered()) > 0 || core.Stirred(l.tcp) }
 
@@ -165,10 +170,15 @@ func (l *link) Ping(ctx context.Context) error {
 	})
 }
 
-// Interrupt implements [core.Interrupter].
+// Interrupt implements [core.Interrupter]. Between two packets it does the link no harm.
 func (l *link) Interrupt() {
-	l.broken.Store(true)
-	l.socket.interrupt()
+	if l.writing.TryLock() {
+		l.writing.Unlock()
+	} else {
+		l.broken.Store(true)
+		l.socket.stopWrites()
+	}
+	l.socket.stopReads()
 }
 
 func (l *link) Abort() {
@@ -177,6 +187,7 @@ func (l *link) Abort() {
 }
 
 func (l *link) Drain() bool {
+	l.socket.resume()
 	for l.run != nil && !l.broken.Load() {
 		if piece, err := l.Next(); err == nil && piece.Block != nil {
 			piece.Block.Recycle()
@@ -185,20 +196,17 @@ func (l *link) Drain() bool {
 	if l.run == nil {
 		return true
 	}
-	// Packets can no longer be told apart. The server closes its side once the
-	// run has ended and it finds ours closed.
-	l.socket.resume()
+	// Packets can no longer be told apart. The server closes its side once the run
+	// has ended and it finds ours closed, but a proxy may do so sooner.
 	l.cancelled.Store(true)
 	l.writing.Lock()
 	l.sendCancel()
 	l.running = false
 	l.writing.Unlock()
-	halves, ok := l.socket.Conn.(interface{ CloseWrite() error })
-	if !ok || halves.CloseWrite() != nil {
-		return false
+	if halves, ok := l.socket.Conn.(interface{ CloseWrite() error }); ok && halves.CloseWrite() == nil {
+		_, _ = io.Copy(io.Discard, l.socket) // either way the link is spent
 	}
-	_, err := io.Copy(io.Discard, l.socket)
-	return err == nil && !errors.Is(l.in.Err(), io.ErrUnexpectedEOF)
+	return false
 }
 
 func (l *link) Close() {

@@ -15,6 +15,11 @@ var sections = map[proto.ServerCode]string{proto.ServerCodeTotals: "totals", pro
 
 func (l *link) Next() (core.Piece, error) {
 	for {
+		if err := l.in.Await(); err != nil && l.socket.stopped() {
+			return core.Piece{}, errInterrupted
+		} else if err != nil {
+			l.in.Fail(err)
+		}
 		var piece core.Piece
 		var err error
 		var deliver bool

@@ -31,9 +31,16 @@ func (l *link) Start(run *core.Run) error {
 	}
 	l.run, l.zone, l.upload, l.running = run, run.ChooseZone(l.serverZone), nil, true
 	l.cancelled.Store(false)
+	before := l.socket.written
 	err := l.sendQuery(run)
 	l.torn = err != nil
+	untouched := l.socket.written == before
 	l.writing.Unlock()
+	if err != nil && untouched {
+		l.Abort()
+		run.RetractSend()
+		return err
+	}
 	if err != nil {
 		return l.explainWriteError(err)
 	}

@@ -21,10 +21,12 @@ var errInterrupted = errors.New("the connection was interrupted")
 type socket struct {
 	net.Conn
 	readTimeout time.Duration
+	written     uint64
 
-	mu          sync.Mutex // orders the setting of deadlines
-	interrupted bool
-	uploading   bool // the server has a right to be silent
+	mu            sync.Mutex // orders the setting of deadlines
+	readsStopped  bool
+	writesStopped bool
+	uploading     bool // the server has a right to be silent
 }
 
 func (s *socket) Read(p []byte) (int, error) {
@@ -33,7 +35,7 @@ func (s *socket) Read(p []byte) (int, error) {
 	}
 	for {
 		s.mu.Lock()
-		interrupted, uploading := s.interrupted, s.uploading
+		interrupted, uploading := s.readsStopped, s.uploading
 		if !interrupted {
 			_ = s.SetReadDeadline(time.Now().Add(s.readTimeout)) // a failure shows in Read
 		}
@@ -51,15 +53,23 @@ func (s *socket) Read(p []byte) (int, error) {
 	}
 }
 
-func (s *socket) Write(p []byte) (int, error) {
-	if s.readTimeout > 0 {
-		s.mu.Lock()
-		if !s.interrupted {
-			_ = s.SetWriteDeadline(time.Now().Add(s.readTimeout)) // a server that takes nothing is silent too
+func (s *socket) Write(p []byte) (done int, err error) {
+	for done < len(p) && err == nil {
+		step := p[done:]
+		if s.readTimeout > 0 { // a server that takes nothing is silent too, but a slow one is not
+			step = step[:min(len(step), 64<<10)]
+			s.mu.Lock()
+			if !s.writesStopped {
+				_ = s.SetWriteDeadline(time.Now().Add(s.readTimeout)) // a failure shows in Write
+			}
+			s.mu.Unlock()
 		}
-		s.mu.Unlock()
+		var n int
+		n, err = s.Conn.Write(step)
+		done += n
 	}
-	return s.Conn.Write(p)
+	s.written += uint64(done)
+	return done, err
 }
 
 func (s *socket) setUploading(uploading bool) {
@@ -68,20 +78,29 @@ func (s *socket) setUploading(uploading bool) {
 	s.uploading = uploading
 }
 
-// interrupt makes all reads and writes fail, until resume.
-func (s *socket) interrupt() {
+// stopReads makes all reads fail, until resume.
+func (s *socket) stopReads() { s.stop(&s.readsStopped, s.SetReadDeadline) }
+
+func (s *socket) stopWrites() { s.stop(&s.writesStopped, s.SetWriteDeadline) }
+
+func (s *socket) stop(flag *bool, setDeadline func(time.Time) error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.interrupted = true
-	if s.SetDeadline(time.Unix(1, 0)) != nil {
+	if *flag = true; setDeadline(time.Unix(1, 0)) != nil {
 		s.Close() // a custom dialer's connection may have no deadlines
 	}
+}
+
+func (s *socket) stopped() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.readsStopped
 }
 
 func (s *socket) resume() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.interrupted = false
+	s.readsStopped, s.writesStopped = false, false
 	_ = s.SetDeadline(time.Time{}) // a failure shows in the next call
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/arrowhouse-go/arrowhouse/engine"
@@ -141,8 +142,14 @@ func (e *Engine) Close() error {
 	idle := e.idle
 	e.idle, e.closed = nil, true
 	e.links++ // keeps the transport open for the kills
+	runs := slices.Collect(maps.Values(e.runs))
 	e.mu.Unlock()
 
+	for _, x := range runs {
+		if x != nil && x.run.Context.Err() != nil { // its watcher may not have run yet
+			x.abandon(contextError(x.run.Context), true)
+		}
+	}
 	e.observer.close()
 	for _, c := range idle {
 		c.close()

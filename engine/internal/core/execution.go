@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/arrowhouse-go/arrowhouse/engine"
+	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
 	"github.com/arrowhouse-go/arrowhouse/runstream"
 )
 
@@ -110,6 +111,9 @@ func (x *execution) send() error {
 	x.session.release(x)
 	return err
 }
+
+// RetractSend undoes [Run.BeginSend] for a link that could not write a single byte.
+func (r *Run) RetractSend() { r.gate.CompareAndSwap(gateSent, gateOpen) }
 
 func isVerdict(err error) bool {
 	_, failed := errors.AsType[*engine.ServerError](err)
@@ -220,7 +224,7 @@ func (x *execution) abandon(cause error, kill bool) {
 	if x.run.bar() {
 		cause, kill = notSent(cause), false
 	} else {
-		cause = outcomeUnknown(x.run, cause)
+		cause, kill = outcomeUnknown(x.run, cause), kill && !x.adjustsSession()
 	}
 	x.terminal = runstream.Failed(engine.InRun(x.id, cause))
 	x.holders++
@@ -235,10 +239,24 @@ func (x *execution) abandon(cause error, kill bool) {
 	close(x.abandoned)
 }
 
+// adjustsSession reports a SET or USE. It ends at once and its verdict matters
+// to later runs, so it is never killed.
+func (x *execution) adjustsSession() bool {
+	return x.run.Verb == sqltext.Set || x.run.Verb == sqltext.Use
+}
+
 func (x *execution) drain() {
 	x.reading.Lock()
 	defer x.reading.Unlock()
 	x.stopWatcher()
+	last := x.producer.failure
+	for last == nil && x.stateful { // the session needs to know what became of it
+		_, last = x.producer.next()
+	}
+	// The end of an empty result may be followed by a request for its columns.
+	if _, refused := errors.AsType[*engine.ServerError](last); !x.sawEnd && (refused || x.stateful && isVerdict(last)) {
+		x.conclude(last)
+	}
 	if !x.sawEnd && x.channel.Drain() {
 		x.mu.Lock()
 		x.sawEnd = true
@@ -265,6 +283,9 @@ func (x *execution) letGo() {
 	last := x.holders == 0
 	x.mu.Unlock()
 	if last {
+		if settler, ok := x.channel.Link.(Settler); ok {
+			settler.Settle()
+		}
 		x.session.engine.unregister(x.id)
 		x.session.release(x)
 		close(x.released)

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,11 +12,8 @@ import (
 	"github.com/arrowhouse-go/arrowhouse/engine"
 )
 
-const (
-	defaultDialTimeout = 30 * time.Second
-	// deadFor is how long a host that failed is tried last.
-	deadFor = 10 * time.Second
-)
+// deadFor is how long a host that failed is tried last.
+const deadFor = 10 * time.Second
 
 // hosts orders the addresses for each new connection.
 type hosts struct {
@@ -76,12 +72,12 @@ func (e *Engine) connect(ctx context.Context) (*channel, error) {
 	var failures []error
 	order := e.hosts.order()
 	for i, host := range order {
-		timeout := cmp.Or(e.server.DialTimeout, defaultDialTimeout)
+		timeout := DialTimeout(&e.server)
 		if deadline, ok := ctx.Deadline(); ok && i < len(order)-1 {
 			timeout = min(timeout, time.Until(deadline)/time.Duration(len(order)-i))
 		}
 		c, err := e.dial(ctx, host, timeout)
-		if ctx.Err() != nil && err != nil {
+		if err != nil && hasEnded(ctx) {
 			return nil, errors.Join(append(failures, contextError(ctx))...)
 		}
 		_, answered := errors.AsType[*engine.ServerError](err)
@@ -103,13 +99,21 @@ func (e *Engine) dial(ctx context.Context, host string, timeout time.Duration) (
 		return &channel{Link: link, engine: e, host: host, roundTrip: time.Since(start), idleSince: time.Now()}, nil
 	}
 	e.countLinks(-1)
-	if ctx.Err() == nil && limited.Err() != nil {
+	if hasEnded(limited) && !hasEnded(ctx) {
 		err = timeoutError("connecting", timeout) // not the caller's deadline, so it must not match that
 	}
 	if host != "" {
 		err = fmt.Errorf("%s: %w", host, err)
 	}
 	return nil, err
+}
+
+// hasEnded also sees a deadline that a socket has noticed before its context.
+func hasEnded(ctx context.Context) bool {
+	if deadline, ok := ctx.Deadline(); ok && !time.Now().Before(deadline) {
+		<-ctx.Done()
+	}
+	return ctx.Err() != nil
 }
 
 // channel is a link and what is known about it.
@@ -135,13 +139,15 @@ const (
 	pingPatience   = time.Second
 )
 
-// verify makes sure that a request sent now would reach the server.
-func (c *channel) verify(ctx context.Context) error {
+// trusted reports, without waiting, that a request sent now should reach the server.
+func (c *channel) trusted() bool {
+	return !c.Broken() && !c.Doubtful() && time.Since(c.idleSince) < min(idleFactor*c.roundTrip, maxTrustedIdle)
+}
+
+// probe finds out whether it would.
+func (c *channel) probe(ctx context.Context) error {
 	if c.Broken() {
 		return errors.New("the connection is broken")
-	}
-	if !c.Doubtful() && time.Since(c.idleSince) < min(idleFactor*c.roundTrip, maxTrustedIdle) {
-		return nil
 	}
 	timeout := pingPatience + 4*c.roundTrip
 	if deadline, ok := ctx.Deadline(); ok {

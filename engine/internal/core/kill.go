@@ -74,72 +74,95 @@ func (x *execution) kill(ctx context.Context) error {
 
 // stop ends a run that nobody reads, and waits for its link to come free.
 func (x *execution) stop(ctx context.Context, kill bool) error {
-	defer context.AfterFunc(ctx, x.channel.Abort)()
+	defer context.AfterFunc(ctx, x.channel.Abort)() // frees a Cancel that is stuck in a write
 	var err error
 	if kill {
 		err = x.pursue(ctx, nil)
 	}
-	grace := time.Duration(0)
-	if err == nil && x.run.Resumes && (kill || x.run.bar()) {
-		grace = registerWindow // the session's state is worth waiting for the rest of the answer
+	var pause time.Duration
+	if err == nil && (x.run.Resumes || x.stateful) {
+		pause = registerWindow // the session's state is worth waiting for the rest of the answer
 	}
-	select {
-	case <-x.ended:
-		return err
-	case <-time.After(grace):
-	}
-	x.channel.Abort()
-	select {
-	case <-x.ended:
-	case <-ctx.Done():
+	for !x.endsWithin(ctx, pause) {
+		// Repeated, because a request that is only being set up has nothing to abort yet.
+		if x.channel.Abort(); ctx.Err() != nil {
+			break
+		}
+		pause = longestPause
 	}
 	return err
 }
 
-// pursue asks the server to stop the run until it is known to be gone. It
-// tells firstTry how the first attempt went.
+func (x *execution) endsWithin(ctx context.Context, limit time.Duration) bool {
+	select {
+	case <-x.ended:
+		return true
+	case <-time.After(limit):
+	case <-ctx.Done():
+	}
+	return false
+}
+
+// pursue asks the server to stop the run until it is known to be gone. A run
+// that still has its consumer comes with firstTry, which hears how the first
+// attempt went.
 func (x *execution) pursue(ctx context.Context, firstTry chan<- error) error {
 	side := &sideLink{engine: x.session.engine, host: x.channel.host}
 	defer side.close()
-	start, ended := time.Now(), x.ended
-	var hit bool // a KILL has found the run
+	start, attended := time.Now(), firstTry != nil
+	var hit, linkGone bool // hit says that a KILL has found the run
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		x.mu.Lock()
 		key, sawEnd, answered := x.key, x.sawEnd, x.answered
 		x.mu.Unlock()
 
-		var found, asked bool
+		var found bool
 		var err error
 		inBand := sawEnd || x.channel.Cancel()
-		if !sawEnd && (!inBand || ended == nil || time.Since(start) > cancelPatience) {
+		asked := !sawEnd && (!inBand || linkGone || time.Since(start) > cancelPatience)
+		if asked {
 			found, err = side.kill(ctx, key)
-			asked = err == nil && !side.blind
 		}
 		if firstTry != nil {
 			firstTry <- err
 			firstTry = nil
 		}
 		_, refused := errors.AsType[*engine.ServerError](err)
-		switch linkGone := ended == nil; {
-		case sawEnd, hit && asked && !found:
+		absent := asked && err == nil && !found
+		switch {
+		case sawEnd, hit && absent:
 			return nil
+		case attended && (found || answered && asked && (absent || inBand)):
+			return nil // the run ends only as fast as its consumer reads
 		case refused && side.blind && !inBand:
+			if x.endsWithin(ctx, cancelPatience) && x.hasSeenEnd() {
+				return nil
+			}
 			return fmt.Errorf("this user may neither kill nor replace a query; grant SELECT ON system.processes: %w", err)
 		case linkGone && inBand && !found:
 			return nil // the server stops a run whose native connection is gone
-		case linkGone && (asked && answered && !found || time.Since(start) > registerWindow && !found):
+		case linkGone && (absent && answered || time.Since(start) > registerWindow && !found):
 			return err
+		case absent && !x.session.engine.transport.InProcess && time.Since(start) > cancelPatience:
+			side.close() // a load balancer may lead the next connection to the right server
 		}
 		hit = hit || found
 
-		select {
-		case <-ended:
-			ended = nil
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if linkGone {
+			time.Sleep(pause)
+		} else {
+			linkGone = x.endsWithin(ctx, pause)
+		}
+		if ctx.Err() != nil && !x.hasSeenEnd() {
 			return errors.Join(errUnconfirmed, err)
 		}
 	}
+}
+
+func (x *execution) hasSeenEnd() bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.sawEnd
 }
 
 // sideLink is a connection of the engine's own, for KILL and for polling. It
@@ -153,7 +176,7 @@ type sideLink struct {
 }
 
 func (s *sideLink) query(ctx context.Context, run *Run) ([][]string, error) {
-	if s.channel != nil && s.channel.verify(ctx) != nil {
+	if s.channel != nil && !s.channel.trusted() && s.channel.probe(ctx) != nil {
 		s.close()
 	}
 	if s.channel == nil {
@@ -173,10 +196,7 @@ func (s *sideLink) query(ctx context.Context, run *Run) ([][]string, error) {
 	return table, err
 }
 
-func isAccessDenied(err error) bool {
-	refusal, ok := errors.AsType[*engine.ServerError](err)
-	return ok && refusal.Code == 497
-}
+func isAccessDenied(err error) bool { return HasCode(err, codeAccessDenied) }
 
 // kill reports whether the server knew the run.
 func (s *sideLink) kill(ctx context.Context, key string) (bool, error) {
@@ -191,8 +211,11 @@ func (s *sideLink) kill(ctx context.Context, key string) (bool, error) {
 	// A query can replace one of the same user and id, and that needs no grant.
 	_, err := s.query(ctx, &Run{
 		ID: key, Statement: sqltext.Statement{Text: "SELECT 1", Verb: sqltext.Select},
-		Settings: map[string]string{"replace_running_query": "1"},
+		Settings: map[string]string{"replace_running_query": "1", "replace_running_query_max_wait_ms": "50"},
 	})
+	if HasCode(err, codeIDInUse) { // told to stop, and not yet gone
+		return true, nil
+	}
 	return false, err
 }
 

@@ -47,6 +47,11 @@ type Interrupter interface {
 	Interrupt()
 }
 
+// Settler is a link with work to do once no kill of its last run can follow.
+type Settler interface {
+	Settle()
+}
+
 // Piece is one step of a result. With nothing set, it says that the run's
 // counters have moved.
 type Piece struct {

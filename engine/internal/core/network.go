@@ -1,13 +1,20 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/netip"
 	"strings"
+	"time"
 
 	"github.com/arrowhouse-go/arrowhouse/engine"
 )
+
+// DialTimeout bounds connecting to one host.
+func DialTimeout(config *engine.ServerConfig) time.Duration {
+	return cmp.Or(config.DialTimeout, 30*time.Second)
+}
 
 // DialTCP opens the connection under TLS or HTTP. Go's dialer turns TCP
 // keep-alive on.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -55,7 +56,16 @@ func ReadTimeoutError(limit time.Duration) error {
 const (
 	CodeTimeout   = 159
 	CodeCancelled = 394
+
+	codeIDInUse      = 216
+	codeAccessDenied = 497
 )
+
+// HasCode reports whether err is a server's error with one of the codes.
+func HasCode(err error, codes ...int) bool {
+	failure, ok := errors.AsType[*engine.ServerError](err)
+	return ok && slices.Contains(codes, failure.Code)
+}
 
 // Cancelled is the verdict on a run that we stopped, where the transport ends
 // it as if it had succeeded.

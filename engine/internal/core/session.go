@@ -22,7 +22,8 @@ type Session struct {
 
 	mu       sync.Mutex
 	channel  *channel
-	current  *execution // holds the channel
+	current  *execution    // holds the channel
+	probing  chan struct{} // holds it too, until closed
 	stateful bool
 	assigned map[string]string // replaced, never changed
 	lost     error
@@ -47,6 +48,7 @@ func (s *Session) Deliver(ctx context.Context, req engine.Request) (engine.Strea
 		return nil, engine.Result{}, err
 	}
 
+	run.Body = boundBy(ctx, run.Body)
 	unsubscribe := func() {}
 	if req.OnProgress != nil && !s.engine.transport.Packets {
 		unsubscribe = s.engine.observer.subscribe(run.ID, req.OnProgress)
@@ -70,7 +72,7 @@ func (s *Session) Deliver(ctx context.Context, req engine.Request) (engine.Strea
 // awaitTurn returns when no earlier run holds the session's link.
 func (s *Session) awaitTurn(ctx context.Context) error {
 	s.mu.Lock()
-	previous := s.current
+	previous, busy := s.current, s.probing
 	switch {
 	case s.closed:
 		s.mu.Unlock()
@@ -79,12 +81,14 @@ func (s *Session) awaitTurn(ctx context.Context) error {
 		s.mu.Unlock()
 		return engine.Rejectf("the connection is still reading run %s; close its rows first", previous.id)
 	case previous != nil && !s.stateful && !previous.stateful:
-		s.channel, s.current, previous = nil, nil, nil // the run closes that link when it is done with it
+		s.channel, s.current = nil, nil // the run closes that link when it is done with it
+	case previous != nil:
+		busy = previous.released
 	}
 	s.mu.Unlock()
-	if previous != nil {
+	if busy != nil {
 		select {
-		case <-previous.released:
+		case <-busy:
 		case <-ctx.Done():
 		}
 	}
@@ -114,7 +118,7 @@ func (s *Session) start(ctx context.Context, run *Run) (*execution, error) {
 		if err = x.start(ctx); err == nil {
 			return x, nil
 		}
-		if retries == 0 {
+		if retries == 0 || errors.Is(err, engine.ErrRejected) {
 			return nil, err
 		}
 	}
@@ -137,20 +141,43 @@ func (s *Session) ready(ctx context.Context) (*channel, error) {
 
 // verify drops a dead link. It needs the turn.
 func (s *Session) verify(ctx context.Context) error {
-	if s.channel != nil && s.lost == nil {
-		checking := ctx
-		if s.stateful {
-			checking = context.WithoutCancel(ctx) // a hasty caller must not cost the session its state
+	c := s.channel
+	if c == nil || s.lost != nil || c.trusted() {
+		return s.lost
+	}
+	if !s.stateful {
+		if c.probe(ctx) != nil {
+			s.channel = nil
+			c.close()
 		}
-		if err := s.channel.verify(checking); err != nil {
-			s.channel.close()
-			s.mu.Lock()
+		return nil
+	}
+
+	// Breaking off the probe would cost the session its state, so a caller who
+	// gives up leaves it running.
+	probed := make(chan struct{})
+	s.mu.Lock()
+	s.probing = probed
+	s.mu.Unlock()
+	go func() {
+		err := c.probe(context.WithoutCancel(ctx))
+		s.mu.Lock()
+		if s.probing = nil; err != nil {
 			s.channel = nil
 			s.lose(err)
-			s.mu.Unlock()
 		}
+		unwanted := err != nil || s.closed
+		s.mu.Unlock()
+		if close(probed); unwanted {
+			c.close()
+		}
+	}()
+	select {
+	case <-probed:
+		return s.lost
+	case <-ctx.Done():
+		return contextError(ctx)
 	}
-	return s.lost
 }
 
 // lose records why the state is gone, if there was any. It needs mu.
@@ -185,13 +212,16 @@ func (s *Session) release(x *execution) {
 
 func (s *Session) note(x *execution) {
 	_, refused := errors.AsType[*engine.ServerError](x.verdict)
+	refused = refused && !HasCode(x.verdict, CodeCancelled) // which may come after the effect
 	switch {
 	case errors.Is(x.verdict, engine.ErrSessionLost):
 		s.lose(x.verdict)
 	case !x.stateful || refused || x.run.gate.Load() != gateSent:
 	case x.verdict != nil:
-		s.stateful = true
-		s.lose(errors.New("it is unknown whether run " + x.id + " changed it"))
+		// A temporary table may or may not exist, but the session's settings must be known.
+		if s.stateful = true; !x.sawEnd || x.adjustsSession() {
+			s.lose(errors.New("it is unknown whether run " + x.id + " changed it"))
+		}
 	default:
 		s.stateful = true
 		if x.run.Verb == sqltext.Set {
@@ -229,7 +259,7 @@ func (s *Session) Verify(ctx context.Context) error {
 // Close ends the session once its last run lets go of the link.
 func (s *Session) Close() error {
 	s.mu.Lock()
-	idle := !s.closed && s.current == nil && s.channel != nil
+	idle := !s.closed && s.current == nil && s.probing == nil && s.channel != nil
 	s.closed = true
 	s.mu.Unlock()
 	if idle {
