@@ -232,8 +232,7 @@ func printResultSets(db *sql.DB, query string) (text string, err error) {
 }
 
 func TestSystemTablesScan(t *testing.T) {
-	// These ask other hosts, or stop every thread of the process.
-	const skipped = "'zookeeper%', 'stack_trace', 'models', 'remote_data_paths', 'iceberg%', 'certificates', 'jemalloc%'"
+	const skipped = "'zookeeper%', 'models'" // these ask other programs
 	ch.EachEngine(t, func(t *testing.T, e ch.Engine) {
 		db, query := e.Open(t), "SELECT name FROM system.tables WHERE database = 'system' AND NOT arrayExists(p -> name LIKE p, ["+skipped+"])"
 		if os.Getenv("ARROWHOUSE_TEST_FULL") == "" {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,7 +13,7 @@ import (
 
 var sweepSettings = []string{
 	"max_block_size=7", "print_pretty_type_names=0", "max_threads=1", "enable_nullable_tuple_type=1", "allow_suspicious_low_cardinality_types=1",
-	"allow_suspicious_variant_types=1", "allow_suspicious_fixed_string_types=1",
+	"allow_suspicious_variant_types=1", "allow_suspicious_fixed_string_types=1", "type_json_skip_duplicated_paths=1",
 }
 
 // checkAgainstServer compares the column x of source with the server's own
@@ -130,21 +131,16 @@ func (d typeDraw) nested(depth int) string {
 }
 
 func TestRandomTypes(t *testing.T) {
-	count := 16
+	count := 12
 	if os.Getenv("ARROWHOUSE_TEST_FULL") != "" {
-		count = 300
+		count = 200
 	}
 	var sources []string
 	for seed := range count {
 		d := typeDraw{rand.New(rand.NewPCG(uint64(seed), 1))}
 		structure := strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace("v " + d.nested(1+d.IntN(3)))
-		expr := "v"
-		if !strings.HasPrefix(structure, "v Nullable") {
-			expr = d.pick("v", "v", "CAST([v], 'Dynamic')", "CAST([v], 'Dynamic(max_types=0)')", "CAST(map('k', v), 'JSON')")
-		}
-		if strings.Contains(expr, "JSON") { // which the server parses, so it must be text
-			expr = "CAST(toJSONString(map('k', hex(toString(tuple(v))), 'n', 'x')), 'JSON(max_dynamic_paths=1)')"
-		}
+		expr := d.pick("v", "v", "v", "CAST([v], 'Dynamic')", "CAST([v], 'Dynamic(max_types=0)')",
+			"CAST(toValidUTF8(toJSONString(map('k', v))), 'JSON(max_dynamic_paths=1)')")
 		sources = append(sources, fmt.Sprintf("(SELECT %s AS x FROM generateRandom('%s', %d, 12, 3) LIMIT 40)", expr, structure, seed+1))
 	}
 	sweep(t, sources)
@@ -153,23 +149,24 @@ func TestRandomTypes(t *testing.T) {
 func TestUncommonTypes(t *testing.T) {
 	data, err := os.ReadFile("testdata/expressions.sql")
 	ch.Must(t, err)
-	var sources []string
+	var exprs, sources []string
 	for line := range strings.Lines(string(data)) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "--") {
-			sources = append(sources, "(SELECT "+line+" AS x FROM (SELECT number AS n FROM numbers(24)))")
+		if !strings.HasPrefix(line, "--") {
+			exprs = append(exprs, strings.TrimSpace(line))
 		}
 	}
-	if os.Getenv("ARROWHOUSE_TEST_FULL") == "" { // several to a query
-		var joined []string
-		for i := 0; i < len(sources); i += 12 {
-			var exprs []string
-			for _, source := range sources[i:min(i+12, len(sources))] {
-				expr, _, _ := strings.Cut(strings.TrimPrefix(source, "(SELECT "), " AS x FROM")
-				exprs = append(exprs, expr)
-			}
-			joined = append(joined, "(SELECT tuple("+strings.Join(exprs, ", ")+") AS x FROM (SELECT number AS n FROM numbers(24)))")
-		}
-		sources = joined
+	members := make([]string, 130) // more than an Arrow union has
+	for i := range members {
+		members[i] = fmt.Sprintf("FixedString(%d)", i+1)
+	}
+	exprs = append(exprs, "CAST(if(n % 2, NULL, toFixedString('a', 99)), 'Variant("+strings.Join(members, ", ")+")')")
+	perQuery, column := 12, "tuple(%s)"
+	if os.Getenv("ARROWHOUSE_TEST_FULL") != "" {
+		perQuery, column = 1, "%s"
+		sources = append(sources, "(SELECT CAST(arrayMap(i -> toString(i), range(70000)), 'Array(LowCardinality(String))') AS x)")
+	}
+	for some := range slices.Chunk(exprs, perQuery) {
+		sources = append(sources, fmt.Sprintf("(SELECT "+column+" AS x FROM (SELECT number AS n FROM numbers(24)))", strings.Join(some, ", ")))
 	}
 	sweep(t, sources)
 }

@@ -155,7 +155,7 @@ func (r nameReader) parameter() string {
 	case 0x13:
 		return strconv.FormatBool(r.Byte() != 0)
 	default:
-		r.Fail(fmt.Errorf("an aggregate function has a parameter of the unsupported kind %#x; select CAST(x, 'String')", code))
+		r.Fail(fmt.Errorf("an AggregateFunction has a parameter of the unsupported kind %#x; select CAST(x, 'String')", code))
 		return ""
 	}
 }
