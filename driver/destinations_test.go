@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"go/version"
+	"log/slog"
 	"math/big"
 	"net"
 	"net/netip"
@@ -114,6 +115,7 @@ func TestScalarDestinations(t *testing.T) {
 	fits(t, db, "1", true)
 	fits(t, db, "toLowCardinality('12')", 12)
 	fits(t, db, "CAST('b', 'Enum(\\'b\\' = 4)')", namedString("b"))
+	fits(t, db, "CAST('warn', 'Enum(\\'warn\\' = 1)')", slog.LevelWarn)
 	fits(t, db, "toNullable(5)", new(new(5)))
 	fits(t, db, "NULL", (*int)(nil))
 	fits(t, db, "NULL::Nullable(String)", []byte(nil))
@@ -204,6 +206,12 @@ func TestContainerDestinations(t *testing.T) {
 	misfits[chain](t, db, `'{"value":1.5}'::JSON`, "1.5")
 	misfits[int](t, db, "['1']", "Array(String)")
 
+	if hasScanColumn {
+		first := person{Located: &Located{"Oslo"}}
+		second := first
+		ch.Must(t, db.QueryRow("SELECT tuple('Rome')::Tuple(city String)").Scan(&second))
+		ch.Equal(t, first.City+" "+second.City, "Oslo Rome")
+	}
 	rows, err := selectAllOf[[]any](db, "SELECT 1")
 	ch.Must(t, err)
 	ch.Equal(t, rows, [][]any{{uint8(1)}})

@@ -34,7 +34,7 @@ func parsePrinted(text string) (p printed, rest string) {
 	switch text[0] {
 	case '[', '(', '{':
 		p.bracket, text = text[0], text[1:]
-		for !strings.Contains("])}", text[:1]) {
+		for !strings.ContainsAny(text[:1], "])}") {
 			var item printed
 			item, text = parsePrinted(text)
 			p.items, text = append(p.items, item), strings.TrimLeft(text, ",:")

@@ -242,12 +242,12 @@ func TestSystemTablesScan(t *testing.T) {
 		ch.Must(t, err)
 		scanned := 0
 		for _, table := range tables {
-			_, err := scanAnyResult(db, "SELECT * FROM system.`"+table+"` LIMIT 2000")
-			if err == nil {
+			switch _, err := scanAnyResult(db, "SELECT * FROM system.`"+table+"` LIMIT 2000"); {
+			case err == nil:
 				scanned++
-			} else if serverCode(err) == 0 {
+			case serverCode(err) == 0:
 				t.Errorf("%s: %v", table, err)
-			} else {
+			default:
 				t.Logf("the server refuses %s: %.150v", table, err)
 			}
 		}

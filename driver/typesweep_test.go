@@ -140,7 +140,8 @@ func TestRandomTypes(t *testing.T) {
 		d := typeDraw{rand.New(rand.NewPCG(uint64(seed), 1))}
 		structure := strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace("v " + d.nested(1+d.IntN(3)))
 		expr := d.pick("v", "v", "v", "CAST([v], 'Dynamic')", "CAST([v], 'Dynamic(max_types=0)')",
-			"CAST(toValidUTF8(toJSONString(map('k', v))), 'JSON(max_dynamic_paths=1)')")
+			// The server's JSON parser refuses integers beyond 64 bits.
+			`CAST(replaceRegexpAll(toValidUTF8(toJSONString(map('k', v))), '([0-9]{18})[0-9]+', '\\1'), 'JSON(max_dynamic_paths=1)')`)
 		sources = append(sources, fmt.Sprintf("(SELECT %s AS x FROM generateRandom('%s', %d, 12, 3) LIMIT 40)", expr, structure, seed+1))
 	}
 	sweep(t, sources)

@@ -275,6 +275,7 @@ func (r *tupleReader) structScanner(t reflect.Type) (scanner, error) {
 	if r.t.Fields == nil && len(fields) != len(parts) {
 		return nil, fmt.Errorf("%s has %d elements, and %s has %d fields", r.t.Name, len(parts), t, len(fields))
 	}
+	var embedded []uintptr // the offsets of pointers that lead to fields
 	for i, elem := range r.elems {
 		field, ok := govalue.Match(fields, r.t.ElemName(i))
 		if r.t.Fields == nil {
@@ -287,19 +288,29 @@ func (r *tupleReader) structScanner(t reflect.Type) (scanner, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", r.describe(i), err)
 		}
-		parts[i] = fieldPart(t, field, scan)
+		offset, direct := locate(t, field)
+		if parts[i] = (part{scan, offset}); !direct {
+			dest := reflectorFor(t)
+			parts[i] = part{scan: func(row int, dst address) error { return scan(row, firstOf(field.Reach(dest.value(dst)).Addr())) }}
+			embedded = append(embedded, offset)
+		}
 	}
-	return func(row int, dst address) error { return r.scanParts(parts, row, dst) }, nil
+	return func(row int, dst address) error {
+		for _, offset := range embedded {
+			*at[address](dst.plus(offset)) = address{} // a copy of the previous row may share it
+		}
+		return r.scanParts(parts, row, dst)
+	}, nil
 }
 
-func fieldPart(record reflect.Type, field govalue.Field, scan scanner) part {
-	offset, t := uintptr(0), record
+// locate returns the offset of a field in t, or else that of the first embedded
+// pointer on the way to it.
+func locate(t reflect.Type, field govalue.Field) (offset uintptr, direct bool) {
 	for _, i := range field.Index {
-		if t.Kind() == reflect.Pointer { // embedded, so the field is in another allocation
-			dest := reflectorFor(record)
-			return part{scan: func(row int, dst address) error { return scan(row, firstOf(field.Reach(dest.value(dst)).Addr())) }}
+		if t.Kind() == reflect.Pointer {
+			return offset, false
 		}
 		offset, t = offset+t.Field(i).Offset, t.Field(i).Type
 	}
-	return part{scan, offset}
+	return offset, true
 }

@@ -185,23 +185,25 @@ func planIndirect(r reader, t reflect.Type) scanner {
 	c, dest := r.base(), reflectorFor(t)
 	natural := goType(c.t, false)
 	textual := t.Kind() == reflect.String || isBytes(t)
+	unmarshals := reflect.PointerTo(t).Implements(unmarshalerType)
+	unmarshal := func(row int, dst address) error {
+		text, err := textOf(r, row)
+		if err != nil {
+			return err
+		}
+		if err := dest.pointer(dst).(encoding.TextUnmarshaler).UnmarshalText(text); err != nil {
+			return fmt.Errorf("a %s does not fit a %s: %w", c.declared.Name, t, err)
+		}
+		return nil
+	}
 	switch convert := sqlConversions[t.Kind()]; {
 	case natural.AssignableTo(t) || natural.Kind() == t.Kind() && natural.ConvertibleTo(t):
 		return func(row int, dst address) error {
 			dest.value(dst).Set(reflect.ValueOf(r.value(row)).Convert(t))
 			return nil
 		}
-	case reflect.PointerTo(t).Implements(unmarshalerType) && convert == nil && t.Kind() != reflect.String:
-		return func(row int, dst address) error {
-			text, err := textOf(r, row)
-			if err != nil {
-				return err
-			}
-			if err := dest.pointer(dst).(encoding.TextUnmarshaler).UnmarshalText(text); err != nil {
-				return fmt.Errorf("a %s does not fit a %s: %w", c.declared.Name, t, err)
-			}
-			return nil
-		}
+	case unmarshals && convert == nil && t.Kind() != reflect.String:
+		return unmarshal
 	case textual:
 		return func(row int, dst address) error {
 			text, err := textOf(r, row)
@@ -218,7 +220,11 @@ func planIndirect(r reader, t reflect.Type) scanner {
 			if n, wide := v.(*big.Int); wide {
 				v = n.String()
 			}
-			return convert(v, dst)
+			err := convert(v, dst)
+			if err != nil && unmarshals && natural == stringType {
+				return unmarshal(row, dst) // a name, such as an Enum's
+			}
+			return err
 		}
 	}
 	return nil

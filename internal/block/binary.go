@@ -137,13 +137,13 @@ func (c *Column) readBinary(s *source) {
 			kid.readBinary(s)
 		}
 	case chtype.Variant:
-		tag := s.Byte()
-		if tag == wireNullTag {
+		switch tag := s.Byte(); {
+		case tag == wireNullTag:
 			c.tag(nullTag)
-		} else if int(tag) < len(c.kids) {
+		case int(tag) < len(c.kids):
 			c.kids[tag].readBinary(s)
 			c.tag(int32(tag))
-		} else {
+		default:
 			s.Corruptf("tag %d is outside %s", tag, t.Name)
 		}
 	case chtype.Dynamic:

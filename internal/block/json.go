@@ -73,9 +73,13 @@ func (c *Column) readJSONPrefix(s *source) {
 	}
 	c.resetJSONPaths()
 	for n := s.Count("paths in a JSON column", maxJSONPaths); n > 0 && s.Err() == nil; n-- {
-		state.paths = append(state.paths, jsonEntry{path: bytes.Clone(s.Bytes()), column: New(dynamicType, c.clock), optional: true})
+		state.paths = append(state.paths, jsonEntry{path: bytes.Clone(s.Bytes()), optional: true})
 	}
-	for _, p := range state.paths {
+	for i := 0; i < len(state.paths) && s.Err() == nil; i++ {
+		p := &state.paths[i]
+		if p.optional {
+			p.column = New(dynamicType, c.clock)
+		}
 		p.column.readPrefix(s)
 	}
 	s.depth--
