@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/arrowhouse-go/arrowhouse/engine"
 	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
@@ -20,6 +21,8 @@ type batch struct {
 	*inserter
 	tx      *tx
 	options Options // those of Prepare
+	// confined says that BeginTx or a row asked for it, although Prepare did not.
+	confined atomic.Bool
 	// described is the transaction's count of changes when the table was looked up.
 	described int
 	enlisted  bool
@@ -34,19 +37,40 @@ type batch struct {
 	text []byte
 }
 
-func (t *tx) newBatch(ctx context.Context, s *script) (*batch, error) {
+func (t *tx) newBatch(ctx context.Context, s *script, prepared *Options) (*batch, error) {
 	if t.readOnly {
 		return nil, errReadOnly
 	}
-	b := &batch{tx: t, options: *optionsOf(ctx)}
+	b := &batch{tx: t, options: *prepared}
+	if prepared == &noOptions {
+		b.options = *optionsOf(ctx)
+	}
+	b.confineAs(t.ctx)
+	b.confineAs(ctx)
 	if err := b.describe(ctx, s.template()); err != nil {
 		return nil, blame(err, false)
 	}
 	return b, nil
 }
 
+// confineAs makes the whole batch confined if ctx is.
+func (b *batch) confineAs(ctx context.Context) {
+	if optionsOf(ctx).Sensitivity == engine.SensitivityConfined && b.options.Sensitivity != engine.SensitivityConfined {
+		b.confined.Store(true)
+	}
+}
+
+// terms returns the options under which the rows travel.
+func (b *batch) terms() Options {
+	options := b.options
+	if b.confined.Load() {
+		options.Sensitivity = engine.SensitivityConfined
+	}
+	return options
+}
+
 func (b *batch) describe(ctx context.Context, t *template) error {
-	in, err := (&call{conn: b.tx.conn, ctx: ctx, options: b.options}).newInserter(t, nil)
+	in, err := (&call{conn: b.tx.conn, ctx: ctx, options: b.terms()}).newInserter(t, nil)
 	if err != nil {
 		return err
 	}
@@ -78,6 +102,7 @@ func (b *batch) add(ctx context.Context, args []driver.NamedValue) (driver.Resul
 }
 
 func (b *batch) append(ctx context.Context, args []driver.NamedValue) (rows int, err error) {
+	b.confineAs(ctx)
 	if !b.enlisted {
 		if b.described != b.tx.changes {
 			if err := b.describe(ctx, b.template); err != nil {
@@ -118,7 +143,7 @@ func (b *batch) storeSheet() (err error) {
 }
 
 func (b *batch) store(p page) error {
-	stored, err := b.tx.spool.store(p, b.options.Sensitivity == engine.SensitivityConfined)
+	stored, err := b.tx.spool.store(p, b.terms().Sensitivity == engine.SensitivityConfined)
 	b.pages = append(b.pages, stored)
 	return err
 }
@@ -137,7 +162,7 @@ func (b *batch) send(outer *call) error {
 	if err := b.awaitStore(); err != nil {
 		return fmt.Errorf("%w: %w", engine.ErrNotSent, err)
 	}
-	c := &call{conn: outer.conn, ctx: outer.ctx, options: b.options, tokens: b.tx.tokens, internal: true, ran: outer.ran}
+	c := &call{conn: outer.conn, ctx: outer.ctx, options: b.terms(), tokens: b.tx.tokens, internal: true, ran: outer.ran}
 	defer func() { outer.ran = c.ran }()
 	// The engine may still pull after a cancelled call has returned, so it gets its own copies.
 	stored, last := b.pages, page{data: b.text}

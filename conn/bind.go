@@ -41,8 +41,12 @@ func (c *call) bind(s *script, args []driver.NamedValue) (*bound, error) {
 	}
 	text, err := b.render(nil, 0, len(t.Text))
 	if err == nil && len(text) > maxFormValue && (t.Verb == sqltext.Select || t.Verb == sqltext.Insert && t.Data == 0) {
-		b.listsAsInputs = true
-		text, err = b.render(text[:0], 0, len(t.Text))
+		moved := b
+		moved.listsAsInputs, moved.params = true, nil
+		// Beside inputs HTTP takes only a short statement, and alone a long one.
+		if short, err := moved.render(nil, 0, len(t.Text)); err == nil && len(short) <= maxFormValue {
+			b, text = moved, short
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -77,7 +81,7 @@ type binder struct {
 	named      []driver.NamedValue
 	params     map[string]string
 	inputs     map[string][]byte
-	// listsAsInputs moves long IN lists out of the text.
+	// listsAsInputs moves long IN lists and parameters out of the text.
 	listsAsInputs bool
 	// used is scratch space for take.
 	used []bool

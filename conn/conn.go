@@ -167,10 +167,10 @@ func (c *Conn) Prepare(query string) (driver.Stmt, error) {
 // PrepareContext parses a statement. In a transaction, an INSERT of
 // placeholders becomes a batch.
 func (c *Conn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
-	s := &stmt{conn: c, script: parse(query)}
+	s := &stmt{conn: c, script: parse(query), options: optionsOf(ctx)}
 	if c.tx != nil && optionsOf(ctx).task == nil && s.script.isBatch() {
 		var err error
-		if s.batch, err = c.tx.newBatch(ctx, s.script); err != nil {
+		if s.batch, err = c.tx.newBatch(ctx, s.script, s.options); err != nil {
 			return nil, err
 		}
 	}
@@ -179,9 +179,10 @@ func (c *Conn) PrepareContext(ctx context.Context, query string) (driver.Stmt, e
 
 // stmt is a driver.Stmt. Nothing of it lives on the server.
 type stmt struct {
-	conn   *Conn
-	script *script
-	batch  *batch // of the transaction in which it last ran, if it is a batch there
+	conn    *Conn
+	script  *script
+	options *Options // those of Prepare
+	batch   *batch   // of the transaction in which it last ran, if it is a batch there
 }
 
 func (s *stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
@@ -195,7 +196,7 @@ func (s *stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (drive
 		}
 		// It was prepared outside this transaction, and joined it through Tx.Stmt.
 		var err error
-		if s.batch, err = tx.newBatch(ctx, s.script); err != nil {
+		if s.batch, err = tx.newBatch(ctx, s.script, s.options); err != nil {
 			return nil, err
 		}
 	}

@@ -3,6 +3,7 @@ package conn
 import (
 	"database/sql/driver"
 	"errors"
+	"strings"
 
 	"github.com/arrowhouse-go/arrowhouse/engine"
 	"github.com/arrowhouse-go/arrowhouse/internal/block"
@@ -172,7 +173,7 @@ func (in *inserter) appendText(dst []byte, args []driver.NamedValue) ([]byte, er
 		return nil, err
 	}
 	cell := 0
-	dst, err := in.renderWith(dst, in.Data, len(in.Text), func(dst []byte, i int) ([]byte, error) {
+	dst, err := in.renderWith(dst, in.Data, len(strings.TrimSuffix(in.Text, ",")), func(dst []byte, i int) ([]byte, error) {
 		for cell < len(in.cells) && int(in.cells[cell]) < i {
 			cell++
 		}

@@ -41,6 +41,10 @@ func (b *binder) appendParam(dst []byte, m *mark, value any) ([]byte, error) {
 		if text, ok = resolved.(string); err != nil || !ok {
 			return nil, errors.Join(errors.New("an Identifier must be a string"), err)
 		}
+		// The server does not unescape an Identifier, and keeps one value for each name.
+		if _, repeated := b.params[name]; repeated || sqltext.QuoteIfNeeded(text) != text {
+			return append(dst, sqltext.QuoteName(text)...), nil
+		}
 	} else {
 		column, err := b.checkParam(m, value)
 		if err != nil {
@@ -48,9 +52,19 @@ func (b *binder) appendParam(dst []byte, m *mark, value any) ([]byte, error) {
 		}
 		text, err = column.ParamText(0)
 		earlier, repeated := b.params[name]
-		if errors.Is(err, block.ErrNoParamText) || len(text) > maxFormValue || repeated && earlier != text {
+		// A mutation prints its parameters and parses them again, which misreads instants.
+		reprinted := b.Verb == sqltext.Mutation && column.Type.Contains(chtype.DateTime)
+		// Escaping can double the text.
+		long := len(text) > maxFormValue/2
+		if long && b.listsAsInputs {
+			if sql := b.asConstant(column); sql != "" {
+				return append(dst, sql...), nil
+			}
+		}
+		switch {
+		case errors.Is(err, block.ErrNoParamText) || long || reprinted || repeated && earlier != text:
 			return column.AppendExpression(dst, 0)
-		} else if err != nil {
+		case err != nil:
 			return nil, err
 		}
 	}

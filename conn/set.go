@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/google/uuid"
@@ -13,6 +14,7 @@ import (
 	"github.com/arrowhouse-go/arrowhouse/internal/block"
 	"github.com/arrowhouse-go/arrowhouse/internal/chtype"
 	"github.com/arrowhouse-go/arrowhouse/internal/govalue"
+	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
 )
 
 const (
@@ -20,46 +22,91 @@ const (
 	emptySet = "SELECT NULL WHERE 0"
 	// longSet is the number of members from which a set may become an input.
 	longSet = 100
+	// maxFolded is a little under the largest value that the server folds into a constant.
+	maxFolded = 1<<20 - 1<<10
 )
 
-// appendSet appends the right side of IN. A slice gives the members, and each
-// []any in it is a tuple.
-func (b *binder) appendSet(dst []byte, m *mark, value any) ([]byte, error) {
+// set is the right side of IN.
+type set struct {
+	members []any
+	// zone is that of the last time among the members. With mixedZones, no one
+	// type keeps the calendar day of each.
+	zone       string
+	mixedZones bool
+}
+
+// newSet takes the members from a slice, in which each []any is a tuple. Any
+// other value is the only member.
+func newSet(value any) (*set, error) {
 	value, err := govalue.Resolve(value)
 	if err != nil {
 		return nil, err
 	}
-	members := []any{value}
+	elems := []any{value}
 	if _, isTuple := value.(govalue.Tuple); !isTuple && govalue.IsList(value) {
-		elems, _ := govalue.Elements(value)
-		members = slices.Clone(elems)
+		elems, _ = govalue.Elements(value)
 	}
-	for i, member := range members {
+	s := new(set)
+	s.members, err = s.normalise(elems, 0)
+	return s, err
+}
+
+// normalise turns UUIDs and addresses into text, which the server converts to
+// the left side's type. A typed one would match nothing in a String column.
+func (s *set) normalise(elems []any, depth int) ([]any, error) {
+	if depth > govalue.MaxDepth {
+		return nil, govalue.ErrTooDeep
+	}
+	members := make([]any, len(elems))
+	for i, elem := range elems {
+		member, err := govalue.Resolve(elem)
 		if tuple, ok := member.([]any); ok {
-			members[i] = govalue.Tuple(tuple)
+			member = govalue.Tuple(tuple)
 		}
+		switch x := member.(type) {
+		case uuid.UUID:
+			member = x.String()
+		case netip.Addr:
+			member = x.String()
+		case time.Time:
+			zone := chtype.ZoneName(x)
+			s.zone, s.mixedZones = zone, s.mixedZones || s.zone != "" && s.zone != zone
+		case govalue.Tuple:
+			x, err = s.normalise(x, depth+1)
+			member = x
+		}
+		if err != nil {
+			return nil, err
+		}
+		members[i] = member
+	}
+	return members, nil
+}
+
+func (b *binder) appendSet(dst []byte, m *mark, value any) ([]byte, error) {
+	s, err := newSet(value)
+	if err != nil {
+		return nil, err
 	}
 	if m.list == bareList {
 		dst = append(dst, '(')
 	}
-	if dst, err = b.appendMembers(dst, members); m.list == bareList {
+	if dst, err = b.appendMembers(dst, s); m.list == bareList {
 		dst = append(dst, ')')
 	}
 	return dst, err
 }
 
-func (b *binder) appendMembers(dst []byte, members []any) (_ []byte, err error) {
-	if len(members) == 0 {
+func (b *binder) appendMembers(dst []byte, s *set) (_ []byte, err error) {
+	if len(s.members) == 0 {
 		return append(dst, emptySet...), nil
 	}
-	if b.listsAsInputs && len(members) >= longSet {
-		if file := encodeSet(members); file != nil {
-			name := "_arrowhouse_set_" + strconv.Itoa(len(b.inputs)+1)
-			b.inputs = merged(b.inputs, map[string][]byte{name: file})
-			return append(dst, "SELECT member FROM "+name...), nil
+	if b.listsAsInputs && len(s.members) >= longSet && !s.mixedZones {
+		if sql := b.asInput(s); sql != "" {
+			return append(dst, sql...), nil
 		}
 	}
-	for i, member := range members {
+	for i, member := range s.members {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
@@ -70,32 +117,60 @@ func (b *binder) appendMembers(dst []byte, members []any) (_ []byte, err error) 
 	return dst, nil
 }
 
-// encodeSet returns the members as an Arrow IPC file, or nil if they must stay
-// literals. Those then report any error.
-func encodeSet(members []any) []byte {
-	t, err := govalue.CommonType(members)
+// asInput moves the members to an input and returns the SQL that reads them.
+// It returns "" if they must stay literals, which then report any error.
+func (b *binder) asInput(s *set) string {
+	t, err := govalue.TypeOf(s.members)
 	if err != nil {
-		return nil
+		return ""
 	}
-	column := block.New(t, nil)
-	for _, member := range members {
-		if column.Append(member) != nil {
-			return nil
-		}
+	array := block.New(t, nil)
+	if array.Append(s.members) != nil {
+		return ""
 	}
-	if !matchesAsLiterals(column) {
-		return nil
+	if sql := b.asConstant(array); sql != "" {
+		return sql
 	}
-	batch, err := block.Of([]string{"member"}, []*block.Column{column}, "").Batch()
+	if members := array.Elements()[0]; matchesAsLiterals(members) {
+		return b.addInput(members)
+	}
+	return ""
+}
+
+// asConstant moves a value to an input and returns SQL that the server folds
+// into a constant, which behaves as the literal does. It returns "" for a value
+// that the server would not fold.
+func (b *binder) asConstant(value *block.Column) string {
+	text, err := value.ParamText(0)
+	// Size counts four bytes for an offset, and the server eight.
+	if err != nil || len(text) > maxFolded || 2*value.Size() > maxFolded {
+		return ""
+	}
+	column := block.New(chtype.MustParse("String"), nil)
+	if column.Append(text) != nil {
+		return ""
+	}
+	query := b.addInput(column)
+	if query == "" {
+		return ""
+	}
+	return "CAST(assumeNotNull((" + query + ")), " + sqltext.QuoteString(value.Type.Name) + ")"
+}
+
+// addInput returns the query that reads column, or "" if it has no Arrow form.
+func (b *binder) addInput(column *block.Column) string {
+	batch, err := block.Of([]string{"value"}, []*block.Column{column}, "").Batch()
 	if err != nil {
-		return nil
+		return ""
 	}
 	var file bytes.Buffer
 	writer, err := ipc.NewFileWriter(&file, ipc.WithSchema(batch.Schema()))
 	if err != nil || writer.Write(batch) != nil || writer.Close() != nil {
-		return nil
+		return ""
 	}
-	return file.Bytes()
+	name := "_arrowhouse_input_" + strconv.Itoa(len(b.inputs)+1)
+	b.inputs = merged(b.inputs, map[string][]byte{name: file.Bytes()})
+	return "SELECT " + name + ".value FROM " + name
 }
 
 // matchesAsLiterals reports whether a table of these values selects the rows
@@ -104,7 +179,7 @@ func encodeSet(members []any) []byte {
 // literal matches a UUID, and in a table it does not.
 func matchesAsLiterals(c *block.Column) bool {
 	switch c.Type.Base().Kind {
-	case chtype.Int, chtype.UInt, chtype.Bool, chtype.UUID, chtype.IPv4:
+	case chtype.Int, chtype.UInt, chtype.Bool:
 		return true
 	case chtype.Tuple:
 		return !slices.ContainsFunc(c.Elements(), func(elem *block.Column) bool { return !matchesAsLiterals(elem) })

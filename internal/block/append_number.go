@@ -133,7 +133,7 @@ var intervalLengths = map[string]time.Duration{
 
 // putDuration gives an integer the nanoseconds, as database/sql does.
 func (w *numberWriter) putDuration(d time.Duration) error {
-	length := intervalLengths[w.Type.Name]
+	length := intervalLengths[w.Type.StoredName()]
 	switch {
 	case w.Type.Kind == chtype.Int || w.Type.Kind == chtype.UInt:
 		length = 1
@@ -151,7 +151,8 @@ const maxShift = 1000
 func (w *numberWriter) putDecimal(d decimal.Decimal) error {
 	t := w.Type
 	shift := int(d.Exponent()) + t.Scale
-	if t.Kind == chtype.Decimal && shift >= 0 && d.NumDigits()+shift <= min(t.Precision, 18) {
+	// NumDigits can be one short for a power of ten, so the last digit takes the slow way.
+	if t.Kind == chtype.Decimal && shift >= 0 && d.NumDigits()+shift < min(t.Precision, 18) {
 		w.putScaled(d.CoefficientInt64() * chtype.Pow10[shift])
 		return nil
 	}

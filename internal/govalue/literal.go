@@ -159,6 +159,8 @@ func appendContainer(dst []byte, v any, depth int) ([]byte, error) {
 	open, end := "tuple(", byte(')')
 	if isArray(v, elems) {
 		open, end = "[", ']'
+	} else if len(elems) > 1 {
+		open = "(" // one node for the server's parser, where a function has many
 	}
 	dst, err := appendList(append(dst, open...), elems, depth)
 	return append(dst, end), err

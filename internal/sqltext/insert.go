@@ -14,7 +14,7 @@ type Target struct {
 }
 
 // Target returns the destination of an INSERT that is bare or has VALUES. It
-// reports false for other statements, and for a column list with matchers.
+// reports false for other statements, PARTITION BY and a column list with matchers.
 func (s *Statement) Target() (Target, bool) {
 	if s.Verb != Insert || s.Selects || s.Data > 0 && !strings.EqualFold(s.Format, "Values") && s.HasData() {
 		return Target{}, false
@@ -39,6 +39,9 @@ func (s *Statement) Target() (Target, bool) {
 		for depth := lexer.Next().Nesting(); depth > 0 && lexer.Peek().Kind != End; {
 			depth += lexer.Next().Nesting()
 		}
+	}
+	if lexer.Peek().Is("PARTITION") {
+		return Target{}, false // a column list cannot be told from the end of its expression
 	}
 	target := Target{Table: text[start:lexer.pos], Head: text[:lexer.pos]}
 	if lexer.Accept("(") {

@@ -70,6 +70,8 @@ type parser struct {
 	Statement
 	lexer       Lexer
 	first, prev Token
+	aliased     bool // prev follows AS, so it is a name even if it looks like a keyword
+	inTTL       bool // DELETE is the action of a TTL rule
 	depth       int
 	readsInput  bool // the INSERT selects from input(), so data may follow
 }
@@ -95,7 +97,7 @@ func (p *parser) parse() bool {
 			p.Text, p.lexer.pos = p.lexer.text, len(p.lexer.text)
 			return true
 		}
-		p.prev = tok
+		p.aliased, p.prev = p.prev.Is("AS") && !p.aliased, tok
 	}
 }
 
@@ -137,7 +139,11 @@ func (p *parser) keyword(tok Token) bool {
 		p.Stateful = true
 	case tok.Is("INTO") && p.prev.Is("INSERT") && p.Verb == Select && top:
 		p.Verb = Insert // WITH ... INSERT INTO
-	case tok.IsAny("UPDATE", "DELETE") && p.first.Is("ALTER"):
+	case tok.Is("WITH") && p.prev.Is("PARALLEL") && p.Reads():
+		p.Verb = Other // what runs beside it may write
+	case tok.Is("TTL") && p.prev.Is("MODIFY"):
+		p.inTTL = true
+	case p.first.Is("ALTER") && p.atMutation(tok):
 		p.Verb = Mutation
 	case p.Verb == Insert && !p.prev.IsAny("INTO", "TABLE", "FUNCTION"):
 		return p.insertKeyword(tok, top)
@@ -149,6 +155,15 @@ func (p *parser) keyword(tok Token) bool {
 	return false
 }
 
+// atMutation tells ALTER's commands from columns of the same names.
+func (p *parser) atMutation(tok Token) bool {
+	if tok.Is("DELETE") {
+		return !p.inTTL && p.lexer.Peek().IsAny("WHERE", "IN")
+	}
+	ahead := p.lexer
+	return tok.Is("UPDATE") && ahead.Path() != nil && ahead.Accept("=")
+}
+
 // settingsAreQuerySettings is false where SETTINGS configures a table or a user.
 func (p *parser) settingsAreQuerySettings() bool {
 	return p.Verb != Other || p.Selects
@@ -156,7 +171,7 @@ func (p *parser) settingsAreQuerySettings() bool {
 
 func (p *parser) insertKeyword(tok Token, top bool) bool {
 	switch {
-	case tok.Is("SELECT"), tok.Is("INFILE") && p.prev.Is("FROM"):
+	case tok.Is("SELECT") && !p.lexer.Peek().IsAny(",", ")"), tok.Is("INFILE") && p.prev.Is("FROM"):
 		p.Selects = true
 	case tok.Is("input") && p.Selects && p.lexer.Peek().Is("("):
 		p.readsInput = true
@@ -175,7 +190,7 @@ func (p *parser) insertKeyword(tok Token, top bool) bool {
 func (p *parser) atFormatClause() bool {
 	ahead := p.lexer
 	name, after := ahead.Next(), ahead.Next()
-	if name.Kind != Word && name.Kind != Identifier || name.IsAny("ASC", "DESC", "ASCENDING", "DESCENDING", "FINAL", "END") {
+	if name.Kind != Word && name.Kind != Identifier || name.IsAny("ASC", "DESC", "ASCENDING", "DESCENDING", "FINAL", "END", "SYNC") {
 		return false
 	}
 	if after.Kind != End && !after.IsAny(";", "SETTINGS") {
@@ -184,7 +199,7 @@ func (p *parser) atFormatClause() bool {
 	if p.prev.Kind == Symbol {
 		return p.prev.IsAny(")", "]", "*")
 	}
-	return !p.prev.IsAny("SELECT", "DISTINCT", "FROM", "JOIN", "AS", "BY", "WHERE", "AND", "OR", "NOT", "TABLE", "COLUMN")
+	return p.aliased || !p.prev.IsAny("SELECT", "DISTINCT", "FROM", "JOIN", "AS", "BY", "WHERE", "AND", "OR", "NOT", "TABLE", "COLUMN", "EXISTS")
 }
 
 // assignments notes the list "name = value, ..." that comes next, if one does.
