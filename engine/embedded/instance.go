@@ -41,10 +41,21 @@ type lease struct {
 	instance *instance // nil until first use
 }
 
-// begin starts or joins the instance, once.
-func (l *lease) begin() (*instance, error) {
+// newLink returns a link that is yet to connect. It has a lease of its own: were
+// the instance given up under it, the library would refuse every other directory.
+func (l *lease) newLink() (*link, error) {
 	instanceMu.Lock()
 	defer instanceMu.Unlock()
+	instance, err := l.begin()
+	if err != nil {
+		return nil, err
+	}
+	instance.leases++
+	return &link{instance: instance, database: l.database}, nil
+}
+
+// begin starts or joins the instance, once. It needs instanceMu.
+func (l *lease) begin() (*instance, error) {
 	if l.instance != nil {
 		return l.instance, nil
 	}

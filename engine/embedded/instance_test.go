@@ -2,12 +2,15 @@ package embedded_test
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 	"testing"
+	"time"
 
 	ch "github.com/arrowhouse-go/arrowhouse/internal/chtest"
 )
@@ -177,4 +180,31 @@ func TestRowsSurviveKillAndDirectoryIsLockedUntilThen(t *testing.T) {
 	ch.Fails(t, cmd.Wait(), nil, "killed")
 	reopen(t, dir)
 	ch.Equal(t, ch.Get[int](t, ch.Open(t, "embedded:"+dir), "SELECT count() FROM acked WHERE n <= ?", acked), acked)
+}
+
+// Connections that close late must neither keep the next engine out nor outlive their folder.
+func TestReopeningAfterAbandonedWork(t *testing.T) {
+	rounds := 4
+	if os.Getenv("ARROWHOUSE_TEST_FULL") != "" {
+		rounds = 100
+	}
+	for round := range rounds {
+		db := ch.Open(t, "embedded:")
+		ch.Exec(t, db, "CREATE TABLE t ENGINE = MergeTree ORDER BY () AS SELECT 1 AS n; ALTER TABLE t UPDATE n = 2 WHERE 1")
+		var callers sync.WaitGroup
+		for i := range 6 {
+			callers.Go(func() {
+				ctx, cancel := context.WithTimeout(t.Context(), time.Duration(i*(round%7))*300*time.Microsecond)
+				defer cancel()
+				_, err := db.ExecContext(ctx, "SELECT count() FROM system.numbers")
+				ch.Fails(t, err, nil)
+			})
+		}
+		if round%2 == 0 {
+			callers.Wait()
+		}
+		time.Sleep(time.Millisecond)
+		ch.Must(t, db.Close())
+		callers.Wait()
+	}
 }

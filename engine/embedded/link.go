@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/arrowhouse-go/arrowhouse/engine"
@@ -47,6 +48,7 @@ type link struct {
 	soiled bool
 	broken bool
 
+	closing sync.Once
 	killed  atomic.Bool
 	output  *output // of the current run
 	reader  wire.Reader
@@ -54,18 +56,27 @@ type link struct {
 }
 
 func (l *lease) dial(readonly string) (core.Link, error) {
-	instance, err := l.begin()
+	opened, err := l.newLink()
 	if err != nil {
 		return nil, err
 	}
-	opened := &link{
-		instance: instance, database: l.database, readonly: readonly,
-		marker: fmt.Sprintf("{'arrowhouse':'%d'}", linkCount.Add(1)),
-	}
+	opened.readonly, opened.marker = readonly, fmt.Sprintf("{'arrowhouse':'%d'}", linkCount.Add(1))
 	if err := opened.connect(); err != nil {
+		opened.Close()
 		return nil, err
 	}
 	return opened, nil
+}
+
+func (l *link) Close() {
+	l.closing.Do(func() {
+		if l.conn != nil {
+			l.conn.Close()
+		}
+		instanceMu.Lock()
+		defer instanceMu.Unlock()
+		l.instance.leave()
+	})
 }
 
 // connect gives the link a fresh connection.
@@ -244,4 +255,3 @@ func (l *link) Broken() bool               { return l.broken }
 func (l *link) Doubtful() bool             { return false }
 func (l *link) Ping(context.Context) error { return nil }
 func (l *link) Profile() map[string]string { return nil }
-func (l *link) Close()                     { l.conn.Close() }

@@ -32,6 +32,14 @@ func TestInsertsLeaveStandardInputAlone(t *testing.T) {
 		cmd := child(t, "stdin")
 		cmd.Stdin = strings.NewReader(waiting)
 		passes(t, cmd)
+
+		silent, writer, err := os.Pipe() // on which a read would block
+		ch.Must(t, err)
+		defer silent.Close()
+		defer writer.Close()
+		cmd = child(t, "silent")
+		cmd.Stdin = silent
+		passes(t, cmd)
 		return
 	}
 	e, file := scratch(t, nil), filepath.Join(t.TempDir(), "rows.csv")
@@ -41,6 +49,9 @@ func TestInsertsLeaveStandardInputAlone(t *testing.T) {
 	}
 	_, err := deliver(t, e, engine.Request{SQL: "INSERT INTO t FROM INFILE '" + file + "' FORMAT CSV"})
 	ch.Fails(t, err, engine.ErrRejected, "file(")
+	if os.Getenv(childVar) == "silent" {
+		return
+	}
 	left, err := io.ReadAll(os.Stdin)
 	ch.Must(t, err)
 	ch.Equal(t, string(left), waiting)
@@ -61,6 +72,8 @@ func insertForms(file string) []insertForm {
 		{"INSERT INTO t FORMAT Values (1, 'a')", "1\ta\n"},
 		{"INSERT INTO t FORMAT CSV\n1,a;b\n2,{n:UInt8}\n", "1\ta;b\n2\t{n:UInt8}\n"},
 		{`INSERT INTO t FORMAT JSONEachRow {"n":1}`, "1\tunset\n"},
+		{"INSERT INTO t (n, s) FORMAT TSV\n1\t\\N\n", "1\tunset\n"},
+		{"INSERT INTO t VALUES (1, (SELECT {s:String}))", "1\tit\\'s\n"},
 		{"INSERT INTO t SELECT 1, 'a'", "1\ta\n"},
 		{"INSERT INTO t SELECT * FROM values((1, 'a'))", "1\ta\n"},
 		{"WITH 1 AS one INSERT INTO t SELECT one, {s:String}", "1\tit\\'s\n"},
