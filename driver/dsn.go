@@ -13,7 +13,7 @@ import (
 	"github.com/arrowhouse-go/arrowhouse/engine"
 )
 
-const schemes = "clickhouse://, tcp://, http://, https:// or embedded:"
+const schemes = `"clickhouse://", "tcp://", "http://", "https://" or "embedded:"`
 
 // ParseDSN reads a DSN. An error names the key at fault, and never shows a password.
 func ParseDSN(dsn string) (Config, error) {
@@ -67,7 +67,7 @@ func (p *dsnParser) parse(dsn string) error {
 		err = p.parseQuery(query)
 	}
 	if err == nil {
-		p.TLS, err = p.security.config(scheme)
+		p.TLS, err = p.tlsConfig(scheme)
 	}
 	if err != nil {
 		return err

@@ -203,8 +203,8 @@ func (s *security) set(key, value string) (known bool, err error) {
 	return true, err
 }
 
-// config returns nil for a connection in plain text.
-func (s *security) config(scheme string) (*tls.Config, error) {
+// tlsConfig returns nil for a connection in plain text.
+func (s *security) tlsConfig(scheme string) (*tls.Config, error) {
 	on := scheme == "https"
 	if s.secure != nil {
 		if strings.HasPrefix(scheme, "http") && on != *s.secure {

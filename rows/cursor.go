@@ -126,7 +126,8 @@ func (c *Cursor) Next() (arrow.RecordBatch, error) {
 type frameBytes struct{ *Cursor }
 
 func (c frameBytes) fill() bool {
-	for ok := true; len(c.unread) == 0; {
+	for len(c.unread) == 0 {
+		var ok bool
 		if c.unread, ok = pull(c.Cursor, c.run.Stream.Next); !ok {
 			return false
 		}
@@ -183,7 +184,7 @@ func (c *Cursor) dropDecoder() {
 
 func (c *Cursor) failDecoding(cause error) error {
 	cause = fmt.Errorf("%w: the engine's bytes are no Arrow stream: %s", runstream.ErrMalformed, cause.Error())
-	switch c.unread = nil; c.outcome {
+	switch c.unread = nil; c.outcome { //nolint:errorlint // the sentinel itself
 	case nil:
 		c.conclude(false, cause)
 	case io.EOF:

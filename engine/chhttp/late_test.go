@@ -81,7 +81,7 @@ func nativeBlock(value string) string {
 }
 
 func TestLateExceptionsOfEveryVersion(t *testing.T) {
-	tagged := trailerOf(testTag, testMessage)
+	tagged := trailerOf(testTag)
 	for name, s := range map[string]script{
 		"tagged":                   {200, "26.1", testTag, "", tagged, true},
 		"tagged, ended by a proxy": {200, "26.1", testTag, "", tagged, false},

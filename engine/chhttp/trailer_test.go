@@ -14,8 +14,8 @@ const (
 	testMessage = "Code: 395. DB::Exception: boom. (FUNCTION_THROW_IF_VALUE_IS_NON_ZERO) (version 25.8.1.1)\n"
 )
 
-func trailerOf(tag, message string) string {
-	return fmt.Sprintf("%s%s\r\n%s%d %s%s", exceptionMarker, tag, message, len(message), tag, exceptionMarker)
+func trailerOf(tag string) string {
+	return fmt.Sprintf("%s%s\r\n%s%d %s%s", exceptionMarker, tag, testMessage, len(testMessage), tag, exceptionMarker)
 }
 
 // pieces yields its text a few bytes at a time, and then end.
@@ -48,7 +48,7 @@ func checkTrailer(t *testing.T, content string, size int, oneByte bool) {
 		t.Fatalf("%.80q in pieces of %d became %.80q, %v", content, size, got, err)
 	}
 	for _, end := range []error{io.EOF, io.ErrUnexpectedEOF} {
-		r = newTrailerReader(&pieces{content + trailerOf(testTag, testMessage), size, end}, testTag)
+		r = newTrailerReader(&pieces{content + trailerOf(testTag), size, end}, testTag)
 		got, err := read(r)
 		failure := r.failure(false, false)
 		if err == nil || string(got) != content || failure == nil || failure.Code != 395 || failure.Message != "boom" {
@@ -59,7 +59,7 @@ func checkTrailer(t *testing.T, content string, size int, oneByte bool) {
 
 var lookalikes = []string{
 	"", "1\n2\n", "\r", "\r\n", exceptionMarker, exceptionMarker + testTag[:15], testMessage,
-	trailerOf("ponmlkjihgfedcba", testMessage),
+	trailerOf("ponmlkjihgfedcba"),
 }
 
 func TestTrailerAtEveryBoundary(t *testing.T) {
@@ -72,7 +72,7 @@ func TestTrailerAtEveryBoundary(t *testing.T) {
 }
 
 func TestCutTrailerIsNeverData(t *testing.T) {
-	trailer := trailerOf(testTag, testMessage)
+	trailer := trailerOf(testTag)
 	for cut := range len(trailer) {
 		got, err := io.ReadAll(newTrailerReader(&pieces{"rows" + trailer[:cut], 7, io.ErrUnexpectedEOF}, testTag))
 		if err == nil || string(got) != "rows" {
