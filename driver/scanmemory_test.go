@@ -35,7 +35,7 @@ func heapAfterCollection() int64 {
 }
 
 func TestAKeptStringPinsLittle(t *testing.T) {
-	const kept, every = 400, 250
+	const kept, every = 1500, 100
 	db := ch.NewEngine(t, ch.Native).Open(t)
 	for _, expr := range []string{"leftPad(toString(number), 40)", "toLowCardinality(leftPad(toString(number), 40))", "generateUUIDv4(number)"} {
 		rows, err := db.Query(fmt.Sprintf("SELECT %s FROM numbers(%d)", expr, kept*every))
