@@ -82,7 +82,7 @@ func TestFormatClauseIsRefusedByName(t *testing.T) {
 		db := e.Open(t)
 		for _, query := range []string{
 			"SELECT 1 FORMAT CSV", "SELECT 1 format `CSV` SETTINGS max_threads = 1;", "SHOW TABLES FORMAT CSV -- all",
-			"SELECT 1, FORMAT CSV", "EXPLAIN SELECT 1 FORMAT CSV",
+			"SELECT 1 AS by FORMAT CSV", "SELECT 1 AS table FORMAT CSV", "SELECT 1, FORMAT CSV", "EXPLAIN SELECT 1 FORMAT CSV",
 		} {
 			var cell any
 			err := db.QueryRow(query).Scan(&cell)

@@ -131,6 +131,7 @@ func TestLimitsOfTheUsersProfile(t *testing.T) {
 	server := ch.New(t)
 	server.AddUsers(t, `<profiles>
 		<capped><max_result_rows>20</max_result_rows><result_overflow_mode>break</result_overflow_mode><readonly>1</readonly></capped>
+		<unlocked><max_result_rows>20</max_result_rows><result_overflow_mode>break</result_overflow_mode></unlocked>
 		<tiny><max_result_rows>1</max_result_rows><result_overflow_mode>break</result_overflow_mode><max_block_size>1</max_block_size></tiny>
 		<brief><max_rows_to_read>5000</max_rows_to_read><read_overflow_mode>break</read_overflow_mode></brief>
 		</profiles><users>
@@ -138,6 +139,7 @@ func TestLimitsOfTheUsersProfile(t *testing.T) {
 		<tiny><password/><profile>tiny</profile></tiny>
 		<brief><password/><profile>brief</profile></brief>
 		</users>`)
+	checkCapOf20(t.Context(), t, ch.Open(t, ch.WithKeys(server.HTTPDSN(), "profile=unlocked")), countUpTo)
 	for dsn, want := range map[string]error{server.NativeDSN(): runstream.ErrTruncated, server.HTTPDSN(): engine.ErrRejected} {
 		as := func(user string) *sql.DB { return ch.Open(t, ch.WithKeys(dsn, "username="+user)) }
 		checkCapOf20(t.Context(), t, as("capped"), countUpTo)

@@ -153,7 +153,8 @@ func startInstance(dir string) (_ *instance, err error) {
 	} else if err != nil {
 		return nil, err
 	}
-	zone, err := query(i.anchor, "SELECT timezone()")
+	// Reading that table signals every thread, which crashes the Go runtime.
+	zone, err := query(i.anchor, "DETACH TABLE IF EXISTS system.stack_trace; SELECT timezone()")
 	if err == nil && dir != "" {
 		count, failure := query(i.anchor, storedRemoteCalls)
 		i.callsServers.Store(failure != nil || count != "0\n")

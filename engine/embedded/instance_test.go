@@ -87,6 +87,16 @@ func TestNilDereferenceStillPanics(t *testing.T) {
 	t.Log(*absent["key"])
 }
 
+func TestStackTraceTableIsAbsent(t *testing.T) {
+	dir := "embedded:" + t.TempDir()
+	for _, dsn := range []string{"embedded:", dir, dir} {
+		db := ch.Open(t, dsn)
+		_, err := db.Exec("SELECT * FROM system.stack_trace")
+		ch.Fails(t, err, nil, "UNKNOWN_TABLE")
+		ch.Must(t, db.Close())
+	}
+}
+
 func TestDataOutlivesAnEmptyPool(t *testing.T) {
 	db := ch.Open(t, "embedded:")
 	db.SetMaxIdleConns(0)

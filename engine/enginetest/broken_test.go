@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -32,7 +31,7 @@ type flawed struct {
 	frame  func(*frame) bool
 	stream func(engine.StreamI) engine.StreamI
 	// errs turns a failure into an error of Deliver.
-	errs, cacheHit, hitsNeighbour, sticky, stateless bool
+	errs, cacheHit, strict, sticky, stateless bool
 }
 
 func (f flawed) Deliver(ctx context.Context, req request) (engine.StreamI, engine.Result, error) {
@@ -57,8 +56,8 @@ func (f flawed) Deliver(ctx context.Context, req request) (engine.StreamI, engin
 }
 
 func (f flawed) Kill(ctx context.Context, runID string) error {
-	if f.hitsNeighbour {
-		_ = f.Engine.Kill(ctx, runID+"1")
+	if f.strict {
+		return errors.New("no such run")
 	}
 	return f.Engine.Kill(ctx, runID)
 }
@@ -145,6 +144,7 @@ func TestSuiteFindsEachFlaw(t *testing.T) {
 	shared := make([]byte, 1<<20)
 	var lastInputs map[string][]byte
 	var lastSettings map[string]string
+	lastReport := func(runstream.Progress) {}
 	leaky := func(r *request) {
 		if r.Inputs == nil {
 			r.Inputs = lastInputs
@@ -192,8 +192,8 @@ func TestSuiteFindsEachFlaw(t *testing.T) {
 		{"Sensitivity", "must be rejected", flawed{}},
 		{"Cacheable", "cache hit", flawed{cacheHit: true}},
 		{"OnProgress", "after Close", flawed{request: func(r *request) {
-			report := r.OnProgress
-			time.AfterFunc(quiet/2, func() { report(runstream.Progress{}) })
+			lastReport(runstream.Progress{})
+			lastReport = r.OnProgress
 		}}},
 		{"Inputs", "must end as complete", flawed{request: func(r *request) { r.Inputs = nil }}},
 		{"Inputs", "another run sees", flawed{request: leaky}},
@@ -210,7 +210,7 @@ func TestSuiteFindsEachFlaw(t *testing.T) {
 		}}},
 		{"Formats", "CSV: got", flawed{request: func(r *request) { r.Format = "" }}},
 		{"FormatClause", "do not join", flawed{request: func(r *request) { r.Format = "CSV" }}},
-		{"Kill", "another run", flawed{hitsNeighbour: true}},
+		{"Kill", "does not exist", flawed{strict: true}},
 		{"Watch", "still reported", flawed{sticky: true}},
 		{"Subscribe", "still reported", flawed{sticky: true}},
 		{"Session", "must end as complete", flawed{stateless: true}},
