@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/arrowhouse-go/arrowhouse/engine"
+	"github.com/arrowhouse-go/arrowhouse/internal/chtype"
 	"github.com/arrowhouse-go/arrowhouse/internal/govalue"
 	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
 )
@@ -81,6 +82,7 @@ type binder struct {
 	named      []driver.NamedValue
 	params     map[string]string
 	inputs     map[string][]byte
+	aliases    map[string]*chtype.Type
 	// listsAsInputs moves long IN lists and parameters out of the text.
 	listsAsInputs bool
 	// used is scratch space for take.

@@ -3,6 +3,7 @@ package conn
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/arrowhouse-go/arrowhouse/internal/block"
 	"github.com/arrowhouse-go/arrowhouse/internal/chtype"
@@ -14,7 +15,7 @@ import (
 // server would wrap 300 as a UInt8 to 44.
 func (b *binder) checkParam(m *mark, value any) (*block.Column, error) {
 	_, typeName := m.Param()
-	t, err := chtype.Parse(typeName)
+	t, err := b.declaredType(typeName)
 	if err != nil {
 		return nil, err
 	}
@@ -28,6 +29,26 @@ func (b *binder) checkParam(m *mark, value any) (*block.Column, error) {
 	}
 	column := block.New(t, b.call.clock)
 	return column, column.Append(value)
+}
+
+// declaredType asks the server about a name that is not canonical, such as BIGINT.
+func (b *binder) declaredType(name string) (*chtype.Type, error) {
+	if t, err := chtype.Parse(name); err == nil {
+		return t, nil
+	}
+	if t := b.aliases[name]; t != nil {
+		return t, nil
+	}
+	names, err := lookUp[string](b.call, "SELECT toTypeName(defaultValueOfTypeName("+sqltext.QuoteString(name)+"))", nil)
+	if err != nil {
+		return nil, err
+	}
+	t, err := chtype.Parse(chtype.OneLine(strings.Join(names, "")))
+	if b.aliases == nil {
+		b.aliases = map[string]*chtype.Type{}
+	}
+	b.aliases[name] = t
+	return t, err
 }
 
 // appendParam leaves the placeholder to the server. Where its text would be

@@ -143,7 +143,7 @@ func (b *binder) asInput(s *set) string {
 func (b *binder) asConstant(value *block.Column) string {
 	text, err := value.ParamText(0)
 	// Size counts four bytes for an offset, and the server eight.
-	if err != nil || len(text) > maxFolded || 2*value.Size() > maxFolded {
+	if err != nil || value.Type.Kind == chtype.Map || len(text) > maxFolded || 2*value.Size() > maxFolded {
 		return ""
 	}
 	column := block.New(chtype.MustParse("String"), nil)

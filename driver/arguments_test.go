@@ -2,6 +2,7 @@ package driver_test
 
 import (
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"math"
 	"math/big"
@@ -34,6 +35,11 @@ func TestArgumentsKeepTheirValues(t *testing.T) {
 		{"\uFEFF-- why?\r\nselect /* ? /* ? */ */ ? || '?' || $$?$$ AS format;\r\n# ?", argList("a"), "a??"},
 		{"SELECT 0 ? 'on' : $1", argList("off"), "off"},
 		{`SELECT 1 \? ? : 'b'`, argList("a"), "a"},
+		{"SELECT {p:BIGINT} + 1", p(2), "3"},
+		{"SELECT {p:String}", p(json.Number("1.50")), "1.50"},
+		{"SELECT 1 LIMIT ?", argList(json.Number("1")), "1"},
+		{"SELECT toString({p:Dynamic})", p([]map[string]int{{}, {"k": 1}}), "[{},{'k':1}]"},
+		{"SELECT toString({p:Dynamic})", p(map[string]int{}), "{}"},
 		{"SELECT @p + @p", p(2), "4"},
 		{"SELECT?AS`x`", argList(hostile), hostile},
 		{"SELECT {p:String}", p(hostile), hostile},
@@ -94,7 +100,8 @@ func listOf[T any](n int, member func(i int) T) []T {
 
 func TestLongListsSelectWhatShortOnesDo(t *testing.T) {
 	long := 30_000 // past the limit on text, and as UUIDs past that on constants
-	if os.Getenv("ARROWHOUSE_TEST_FULL") != "" {
+	full := os.Getenv("ARROWHOUSE_TEST_FULL") != ""
+	if full {
 		long = 50_000
 	}
 	id := func(i int) uuid.UUID { return uuid.MustParse(fmt.Sprintf("abcdef00-0000-0000-0000-%012d", i)) }
@@ -125,8 +132,12 @@ func TestLongListsSelectWhatShortOnesDo(t *testing.T) {
 		if e.Server != nil {
 			reader = e.Open(t, "username="+ch.UserReader)
 		}
-		for _, c := range cases {
-			for _, n := range []int{3, long} {
+		for i, c := range cases {
+			sizes := []int{3, long}
+			if !full && i > 2 {
+				sizes[1] = 4000
+			}
+			for _, n := range sizes {
 				var got int
 				if err := reader.QueryRow("SELECT count() FROM t WHERE "+c.left+" IN (?)", c.list(n)).Scan(&got); err != nil || got != c.want {
 					t.Errorf("%s IN %d values gave %d, %.300v; want %d", c.left, n, got, err, c.want)

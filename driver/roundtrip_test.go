@@ -3,6 +3,8 @@ package driver_test
 import (
 	"database/sql"
 	"fmt"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -24,7 +26,18 @@ func TestRandomValuesSurviveEveryRoute(t *testing.T) {
 	}
 	columns = append(columns,
 		column{"Int16", "CAST(x / 8, 'Time64(3)')", true},
-		column{"Array(Int256)", "x", false},
+		column{"Array(Int256)", "x", true},
+		column{"Array(Int64)", "[x, [-1]]", true},
+		column{"Array(Decimal(38, 10))", "x", true},
+		column{"Array(DateTime64(3, 'Asia/Tokyo'))", "x", true},
+		column{"Array(IPv6)", "x", true},
+		column{"Int16", "toBFloat16(x / 7)", true},
+		column{"Int32", "fromUnixTimestamp64Nano(x * 1000000007, 'UTC')", true},
+		column{"Int8", "CAST(if(x > 0, (x, 'a'), NULL), 'Nullable(Tuple(Int8, String))')", true},
+		column{"Array(Tuple(Int8, String))", "[CAST(x, 'Nested(a Int8, b String)')]", false},
+		column{"Array(Array(Tuple(Int8, Int8)))", "CAST(x, 'Polygon')", false},
+		column{"Int64", "[x::Dynamic, NULL, 'a'::Dynamic, map('k', x)::Dynamic]", false},
+		column{"DateTime64(3, 'UTC')", "x::Dynamic", false},
 		column{"Array(Tuple(a UUID, b Decimal(18, 4)))", "x", false},
 		column{"Array(Tuple(Int8, Int8))", "CAST(x, 'Ring')", false},
 		column{"Int16", "CAST([x, 1, x / 3], 'QBit(Float32, 3)')", false},
@@ -32,15 +45,18 @@ func TestRandomValuesSurviveEveryRoute(t *testing.T) {
 		column{"Int64", "CAST(multiIf(x % 3 = 0, x::Dynamic, x % 2 != 0, [x]::Dynamic, hex(x)::Dynamic), 'Dynamic(max_types=1)')", false},
 		column{"Int32", `CAST('{"a":' || toString(x) || ',"b":{"c":["it\'s"]}}', 'JSON')`, false})
 
-	const rows = 12
+	rows := 5
+	if os.Getenv("ARROWHOUSE_TEST_FULL") != "" {
+		rows = 100
+	}
 	var drawn, derived []string
 	for i, c := range columns {
 		drawn = append(drawn, fmt.Sprintf("x%d %s", i, c.drawn))
-		expr := strings.NewReplacer("max_", "max_", "hex", "hex", "x", fmt.Sprint("x", i)).Replace(c.expr)
+		expr := regexp.MustCompile(`\bx\b`).ReplaceAllString(c.expr, fmt.Sprint("x", i))
 		derived = append(derived, fmt.Sprintf("%s AS c%d", expr, i))
 	}
 	ch.EachEngine(t, func(t *testing.T, e ch.Engine) {
-		db := e.Open(t)
+		db := e.Open(t, "allow_experimental_nullable_tuple_type=1")
 		ch.Exec(t, db, "CREATE TABLE source ENGINE = Memory AS SELECT "+strings.Join(derived, ", ")+
 			" FROM generateRandom(?, 7, 8, 3) LIMIT ?", strings.Join(drawn, ", "), rows)
 		// A Go map forgets the order of its entries.

@@ -173,6 +173,9 @@ func (c *Column) append(v any) error {
 }
 
 func (c *Column) appendUnresolved(v any) error {
+	if number, ok := v.(json.Number); ok && c.Type.Base().Kind == chtype.String {
+		return c.writer.putString(string(number))
+	}
 	resolved, err := govalue.Resolve(v)
 	if err != nil {
 		return err

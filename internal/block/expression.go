@@ -29,6 +29,8 @@ func (c *Column) appendUncast(dst []byte, i int) (_ []byte, err error) {
 		return stored.AppendExpression(dst, at)
 	case stored.Type.Kind == chtype.DateTime && stored.Type.Width == 8:
 		return fmt.Appendf(dst, "reinterpret(toInt64(%d), %s)", stored.Int(at), sqltext.QuoteString(stored.Type.Name)), nil
+	case stored.Type.Kind == chtype.Map:
+		return stored.appendByElement(dst, at) // text does not cast to a map
 	case stored.Type.Kind == chtype.Interval:
 		return stored.AppendText(dst, at)
 	}
@@ -45,6 +47,9 @@ func (c *Column) appendByElement(dst []byte, i int) (_ []byte, err error) {
 		function = "tuple("
 	} else {
 		from, to = c.span(i)
+	}
+	if c.Type.Kind == chtype.Map && from == to {
+		function = "map("
 	}
 	dst = append(dst, function...)
 	for j := from; j < to && err == nil; j++ {

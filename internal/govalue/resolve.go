@@ -68,7 +68,7 @@ func Resolve(v any) (any, error) {
 			}
 			return v, nil
 		case json.Number:
-			return decimal.NewFromString(string(x))
+			return resolveNumber(x)
 		case net.IP:
 			return resolveIP(x)
 		case netip.Addr:
@@ -87,6 +87,13 @@ func Resolve(v any) (any, error) {
 		v = inner
 	}
 	return nil, ErrTooDeep
+}
+
+func resolveNumber(number json.Number) (any, error) {
+	if n, err := number.Int64(); err == nil {
+		return n, nil
+	}
+	return decimal.NewFromString(string(number))
 }
 
 func resolveIP(ip net.IP) (any, error) {
