@@ -204,6 +204,9 @@ func (in *inserter) appendChecked(dst []byte, column *block.Column, m *mark) ([]
 	if err := in.appendCell(column, m); err != nil {
 		return nil, err
 	}
+	if stored, _ := column.Value(0); stored != nil && column.Type.Contains(chtype.DateTime) {
+		return column.AppendExpression(dst, 0) // VALUES guesses at the text of an instant, and fails before 1970
+	}
 	quoted, err := column.AppendQuoted(dst, 0)
 	if errors.Is(err, block.ErrNoParamText) {
 		return column.AppendExpression(dst, 0)

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
@@ -145,6 +146,9 @@ func (b *binder) asConstant(value *block.Column) string {
 	// Size counts four bytes for an offset, and the server eight.
 	if err != nil || value.Type.Kind == chtype.Map || len(text) > maxFolded || 2*value.Size() > maxFolded {
 		return ""
+	}
+	if value.Type.Contains(chtype.DateTime) && strings.Contains(text, "'-") {
+		return "" // CAST cannot read the text of an instant before 1970
 	}
 	column := block.New(chtype.MustParse("String"), nil)
 	if column.Append(text) != nil {

@@ -121,6 +121,9 @@ func TestLongListsSelectWhatShortOnesDo(t *testing.T) {
 		}, 3},
 		{"e", func(n int) any { return listOf(n, func(int) string { return "odd" }) }, 5},
 		{"(n, u)", func(n int) any { return listOf(n, func(i int) []any { return []any{i + 7, id(i + 7)} }) }, 3},
+		{"toDateTime64(-n - 1.5, 3, 'UTC')", func(n int) any {
+			return listOf(min(n, 2500), func(i int) time.Time { return time.Unix(int64(-i-9), 5e8).UTC() })
+		}, 3},
 		{"at", func(n int) any { return listOf(n, func(i int) time.Time { return time.Unix(int64(i+7), 0).UTC() }) }, 3},
 	}
 	ch.EachEngine(t, func(t *testing.T, e ch.Engine) {

@@ -29,8 +29,10 @@ func (c *Column) appendUncast(dst []byte, i int) (_ []byte, err error) {
 		return stored.AppendExpression(dst, at)
 	case stored.Type.Kind == chtype.DateTime && stored.Type.Width == 8:
 		return fmt.Appendf(dst, "reinterpret(toInt64(%d), %s)", stored.Int(at), sqltext.QuoteString(stored.Type.Name)), nil
-	case stored.Type.Kind == chtype.Map:
-		return stored.appendByElement(dst, at) // text does not cast to a map
+	case stored.Type.Kind == chtype.DateTime:
+		return fmt.Appendf(dst, "%d", stored.Int(at)), nil
+	case stored.Type.Kind == chtype.Map, stored.Type.Kind != chtype.JSON && stored.Type.Contains(chtype.DateTime):
+		return stored.appendByElement(dst, at) // text does not cast to a map, nor to an instant before 1970
 	case stored.Type.Kind == chtype.Interval:
 		return stored.AppendText(dst, at)
 	}
