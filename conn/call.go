@@ -219,6 +219,9 @@ func lookUp[T any](c *call, query string, params map[string]string) ([]T, error)
 
 // clock is the session's time zone, which only wall-clock text needs.
 func (c *call) clock() (*time.Location, error) {
+	if name := c.options.Settings["session_timezone"]; name != "" {
+		return chtype.Location(name)
+	}
 	if c.zone == nil {
 		names, err := lookUp[string](c, "SELECT timezone()", nil)
 		if err != nil {
