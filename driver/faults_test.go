@@ -156,8 +156,8 @@ func inBackground(t *testing.T, call func() error) (wait func() error) {
 	}
 }
 
-func execInBackground(ctx context.Context, t *testing.T, db ch.DB, query string, args ...any) (wait func() error) {
-	return inBackground(t, func() error { return execError(ctx, db, query, args...) })
+func execInBackground(ctx context.Context, t *testing.T, db ch.DB, query string) (wait func() error) {
+	return inBackground(t, func() error { return execError(ctx, db, query) })
 }
 
 func execError(ctx context.Context, db ch.DB, query string, args ...any) error {

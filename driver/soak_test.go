@@ -32,12 +32,13 @@ func driverGoroutines() (n int) {
 	return n
 }
 
-// openFiles lists what the process has open, where the system tells. It leaves
-// out the statistics files that each thread in libchdb's pool keeps.
+// openFiles lists the process's sockets and unlinked files, which is all that the
+// driver opens, where the system tells. libchdb keeps other files for good.
 func openFiles() (targets []string) {
 	entries, _ := os.ReadDir("/proc/self/fd")
 	for _, entry := range entries {
-		if target, err := os.Readlink("/proc/self/fd/" + entry.Name()); err == nil && !strings.HasPrefix(target, "/proc/") {
+		target, _ := os.Readlink("/proc/self/fd/" + entry.Name())
+		if strings.HasPrefix(target, "socket:") || strings.HasSuffix(target, "(deleted)") {
 			targets = append(targets, target)
 		}
 	}
