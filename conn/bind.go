@@ -36,6 +36,11 @@ func (c *call) bind(s *script, args []driver.NamedValue) (*bound, error) {
 	if t.insertsArguments {
 		return c.bindInsert(t, args)
 	}
+	if len(t.marks) > t.headMarks && !t.Selects {
+		// As literals they would be wrapped where they do not fit.
+		return nil, engine.Rejectf("the arguments in VALUES cannot be checked against the table; " +
+			"give each tuple the same number of values, list plain columns, and use no PARTITION BY")
+	}
 	b := binder{call: c, template: t}
 	if err := b.take(args); err != nil {
 		return nil, err

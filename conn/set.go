@@ -3,8 +3,6 @@ package conn
 import (
 	"bytes"
 	"net/netip"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -92,18 +90,18 @@ func (b *binder) appendSet(dst []byte, m *mark, value any) ([]byte, error) {
 	if m.list == bareList {
 		dst = append(dst, '(')
 	}
-	if dst, err = b.appendMembers(dst, s); m.list == bareList {
+	if dst, err = b.appendMembers(dst, m, s); m.list == bareList {
 		dst = append(dst, ')')
 	}
 	return dst, err
 }
 
-func (b *binder) appendMembers(dst []byte, s *set) (_ []byte, err error) {
+func (b *binder) appendMembers(dst []byte, m *mark, s *set) (_ []byte, err error) {
 	if len(s.members) == 0 {
 		return append(dst, emptySet...), nil
 	}
 	if b.listsAsInputs && len(s.members) >= longSet && !s.mixedZones {
-		if sql := b.asInput(s); sql != "" {
+		if sql := b.asInput(m, s); sql != "" {
 			return append(dst, sql...), nil
 		}
 	}
@@ -120,7 +118,7 @@ func (b *binder) appendMembers(dst []byte, s *set) (_ []byte, err error) {
 
 // asInput moves the members to an input and returns the SQL that reads them.
 // It returns "" if they must stay literals, which then report any error.
-func (b *binder) asInput(s *set) string {
+func (b *binder) asInput(m *mark, s *set) string {
 	t, err := govalue.TypeOf(s.members)
 	if err != nil {
 		return ""
@@ -132,8 +130,16 @@ func (b *binder) asInput(s *set) string {
 	if sql := b.asConstant(array); sql != "" {
 		return sql
 	}
-	if members := array.Elements()[0]; matchesAsLiterals(members) {
-		return b.addInput(members)
+	members := array.Elements()[0]
+	if !matchesAsLiterals(members) {
+		return ""
+	}
+	guard, ok := b.guardIntegers(m, members.Type)
+	if !ok {
+		return ""
+	}
+	if query := b.addInput(members); query != "" {
+		return query + guard
 	}
 	return ""
 }
@@ -175,46 +181,4 @@ func (b *binder) addInput(column *block.Column) string {
 	name := "_arrowhouse_input_" + strconv.Itoa(len(b.inputs)+1)
 	b.inputs = merged(b.inputs, map[string][]byte{name: file.Bytes()})
 	return "SELECT " + name + ".value FROM " + name
-}
-
-// matchesAsLiterals reports whether a table of these values selects the rows
-// that their literals would. The server converts literals to the type of the
-// left side, but converts the left side to the type of a table. So 'ABC…' as a
-// literal matches a UUID, and in a table it does not.
-func matchesAsLiterals(c *block.Column) bool {
-	switch c.Type.Base().Kind {
-	case chtype.Int, chtype.UInt, chtype.Bool:
-		return true
-	case chtype.Tuple:
-		return !slices.ContainsFunc(c.Elements(), func(elem *block.Column) bool { return !matchesAsLiterals(elem) })
-	case chtype.String:
-		allCanonical := true
-		for i := range c.Len() {
-			if stored, at := c.Value(i); stored != nil {
-				typed, canonical := classify(string(stored.Bytes(at)))
-				if !typed {
-					return true // as a literal it could only be compared with text
-				}
-				allCanonical = allCanonical && canonical
-			}
-		}
-		return allCanonical
-	}
-	return false
-}
-
-var calendarText = regexp.MustCompile(`^-?\d+[-:]\d\d[-:]\d\d([ T.][\d:.+Z -]*)?$`)
-
-// classify reports whether s could be the text of another type, and if so,
-// whether it is the text that the server prints.
-func classify(s string) (typed, canonical bool) {
-	if id, err := uuid.Parse(s); err == nil {
-		return true, id.String() == s
-	}
-	if n, err := strconv.ParseUint(s, 10, 64); err == nil {
-		return true, strconv.FormatUint(n, 10) == s
-	}
-	_, notNumber := strconv.ParseFloat(s, 64)
-	_, notAddress := netip.ParseAddr(s)
-	return notNumber == nil || notAddress == nil || calendarText.MatchString(s), false
 }

@@ -157,3 +157,33 @@ func TestLongListsSelectWhatShortOnesDo(t *testing.T) {
 		ch.Equal(t, ch.Get[int](t, db, "SELECT count() FROM system.mutations WHERE database = currentDatabase() AND NOT is_done"), 0)
 	})
 }
+
+func TestHugeIntegerListIsExactOrRefused(t *testing.T) {
+	ids, pairs := make([]int, 200_000), make([]driver.Tuple, 100_000)
+	for i := range ids {
+		ids[i], pairs[i/2] = i, driver.Tuple{i / 2, "a"}
+	}
+	const from = "SELECT count() FROM (SELECT number AS n, toDecimal64(number, 1) / 2 AS half, 'a' AS s FROM numbers(4)) AS t "
+	ch.EachEngine(t, func(t *testing.T, e ch.Engine) {
+		db := e.Open(t, "readonly=1")
+		ch.Equal(t, ch.Get[int](t, db, from+"WHERE n > 0 AND t.n IN (?) LIMIT 1", ids), 3)
+		ch.Equal(t, ch.Get[int](t, db, from+"WHERE n = 1 OR (n, `s`) NOT IN ?", pairs), 1)
+		ch.Fails(t, db.QueryRow(from+"WHERE half IN (?)", ids).Err(), nil, "cannot be compared exactly")
+		ch.Equal(t, ch.Get[int](t, e.Open(t), from+"WHERE half * 1 IN (?)", ids), 2)
+	}, ch.Native, ch.HTTP)
+}
+
+func TestUncheckableInsertAndInsertByQuery(t *testing.T) {
+	ch.EachEngine(t, func(t *testing.T, e ch.Engine) {
+		db := e.Open(t)
+		ch.Exec(t, db, "CREATE TABLE t (a UInt8, b UInt8) ENGINE = Memory")
+		_, err := db.Exec("INSERT INTO t (* EXCEPT (b)) VALUES (?)", 300)
+		ch.Fails(t, err, engine.ErrRejected, "plain columns")
+
+		rows, err := db.Query("INSERT INTO t SELECT 1, 2")
+		ch.Must(t, err)
+		ch.Equal(t, rows.Next(), false)
+		ch.Must(t, rows.Err())
+		ch.Equal(t, ch.Get[int](t, db, "SELECT count() FROM t"), 1)
+	})
+}
