@@ -35,19 +35,19 @@ type batch struct {
 	wantsDefault []bool
 	// text holds the tuples that are not yet a page, if they have expressions.
 	text []byte
+	// kept holds the arguments of all pending rows while the table is presumed.
+	kept            [][]driver.NamedValue
+	countBeforeKept int64
 }
 
 func (t *tx) newBatch(ctx context.Context, s *script, prepared *Options) (*batch, error) {
-	if t.readOnly {
-		return nil, errReadOnly
-	}
 	b := &batch{tx: t, options: *prepared}
 	if prepared == &noOptions {
 		b.options = *optionsOf(ctx)
 	}
 	b.confineAs(t.ctx)
 	b.confineAs(ctx)
-	if err := b.describe(ctx, s.template()); err != nil {
+	if err := b.describe(ctx, s.template(), true); err != nil {
 		return nil, blame(err, false)
 	}
 	return b, nil
@@ -69,8 +69,8 @@ func (b *batch) terms() Options {
 	return options
 }
 
-func (b *batch) describe(ctx context.Context, t *template) error {
-	in, err := (&call{conn: b.tx.conn, ctx: ctx, options: b.terms()}).newInserter(t, nil)
+func (b *batch) describe(ctx context.Context, t *template, mayPresume bool) error {
+	in, err := (&call{conn: b.tx.conn, ctx: ctx, options: b.terms()}).newInserter(t, nil, mayPresume)
 	if err != nil {
 		return err
 	}
@@ -105,13 +105,21 @@ func (b *batch) append(ctx context.Context, args []driver.NamedValue) (rows int,
 	b.confineAs(ctx)
 	if !b.enlisted {
 		if b.described != b.tx.changes {
-			if err := b.describe(ctx, b.template); err != nil {
+			if err := b.describe(ctx, b.template, false); err != nil {
 				return 0, err
 			}
 		}
 		b.enlisted, b.tx.pending = true, append(b.tx.pending, b)
 	}
 	b.call.ctx = ctx // for a look-up of the time zone
+	if b.table.presumed != "" {
+		if rows, ok := b.appendPresuming(args); ok {
+			return rows, nil
+		}
+		if err := b.startOver(ctx); err != nil {
+			return 0, err
+		}
+	}
 	if !b.hasExpressions {
 		if rows, err = b.inserter.add(args); err == nil && b.sheet.isFull() {
 			err = b.storeSheet()
@@ -183,8 +191,14 @@ func (b *batch) send(outer *call) error {
 	if !b.hasExpressions {
 		request := b.table.newLayout(slices.Clone(b.wantsDefault)).bound(nil, pages)
 		request.request.SQL = b.withNextToken(request.request.SQL)
-		_, err := c.run(request)
-		return err
+		_, stale, err := c.runInsert(b.table, request)
+		if !stale {
+			return err
+		}
+		if err := b.startOver(c.ctx); err != nil {
+			return err
+		}
+		return b.send(c)
 	}
 	for p, err := range pages {
 		if err == nil {
@@ -216,5 +230,6 @@ func (b *batch) drop() {
 		c.Truncate(0)
 	}
 	clear(b.wantsDefault)
+	b.kept = nil
 	b.sheet.rows, b.sheet.checkAt, b.spare, b.buf, b.pages, b.text, b.enlisted = 0, 0, nil, nil, nil, nil, false
 }

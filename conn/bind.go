@@ -34,7 +34,11 @@ func (c *call) bind(s *script, args []driver.NamedValue) (*bound, error) {
 	}
 	t := s.template()
 	if t.insertsArguments {
-		return c.bindInsert(t, args)
+		in, err := c.newInserter(t, args, false)
+		if err != nil {
+			return nil, err
+		}
+		return in.bind(args)
 	}
 	if len(t.marks) > t.headMarks && !t.Selects {
 		// As literals they would be wrapped where they do not fit.

@@ -52,6 +52,9 @@ type bound struct {
 }
 
 func (c *call) execOne(s *script, args []driver.NamedValue) (affected, error) {
+	if len(args) > 0 && len(s.statements) == 1 && s.template().insertsArguments {
+		return c.execInsert(s.template(), args)
+	}
 	b, err := c.bind(s, args)
 	if err != nil {
 		return affected{}, err

@@ -36,7 +36,7 @@ func NewFactory(e engine.DeliveryI, config engine.Config) *Factory {
 
 // Connect opens a connection, which is a session if the engine has those.
 func (f *Factory) Connect(ctx context.Context) (*Conn, error) {
-	c := &Conn{factory: f, delivery: f.engine, token: f.token}
+	c := &Conn{factory: f, delivery: f.engine, token: f.token, knownTables: map[string]string{}}
 	if opener, ok := f.engine.(engine.SessionOpenerI); ok {
 		var err error
 		if c.session, err = opener.OpenSession(ctx); err != nil {
@@ -59,6 +59,10 @@ type Conn struct {
 	tx       *tx
 	// token is the deduplication token of the DSN or the session.
 	token string
+	// knownTables holds the server's last statement of each table's columns.
+	knownTables map[string]string
+	// last is the latest text with arguments. Multi-row INSERTs are long, and repeat.
+	last *script
 }
 
 var _ interface {
@@ -75,7 +79,13 @@ var _ interface {
 
 // ExecContext runs a statement, or without arguments a script.
 func (c *Conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	return c.exec(ctx, parse(query), args)
+	if len(args) == 0 || len(query) > maxQuerySize {
+		return c.exec(ctx, parse(query), args)
+	}
+	if c.last == nil || c.last.text != query {
+		c.last = parse(query)
+	}
+	return c.exec(ctx, c.last, args)
 }
 
 // QueryContext runs one statement, and returns when its first rows or its

@@ -114,6 +114,9 @@ var insertStatement = &sqltext.Statement{Verb: sqltext.Insert}
 // bound returns the INSERT of the pages that pages yields.
 func (l *layout) bound(rows *int64, pages func(yield func(page, error) bool)) *bound {
 	body := &engine.Body{Blocks: func(yield func(engine.Block, error) bool) {
+		if !l.table.holds() {
+			return
+		}
 		for p, err := range pages {
 			if err != nil {
 				yield(engine.Block{}, err)
@@ -130,6 +133,8 @@ func (l *layout) bound(rows *int64, pages func(yield func(page, error) bool)) *b
 			definitions[i] = sqltext.QuoteName(c.Name) + " " + c.Type
 		}
 		body.NullsAsDefaults = strings.Join(definitions, ", ")
+	} else {
+		body.OnColumns = func(description string) { l.table.stated.Store(description) }
 	}
 	return &bound{statement: insertStatement, request: engine.Request{SQL: l.table.sql(), Body: body}, rows: rows}
 }

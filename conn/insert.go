@@ -19,16 +19,13 @@ type inserter struct {
 	sheet *sheet
 	// count is the number of rows so far.
 	count int64
-	// inOrder says that the arguments are exactly the cells, in order.
-	inOrder bool
 }
 
-func (c *call) newInserter(t *template, args []driver.NamedValue) (*inserter, error) {
-	in := &inserter{binder: binder{call: c, template: t}, inOrder: !t.hasExpressions && t.headMarks == 0}
-	for i, cell := range t.cells {
-		m := t.marks[max(cell, 0)]
-		in.inOrder = in.inOrder && int(m.position) == i && (m.Kind == sqltext.Ordinal || m.Kind == sqltext.Question && !t.hasOrdinals)
+func (c *call) newInserter(t *template, args []driver.NamedValue, mayPresume bool) (*inserter, error) {
+	if tx := c.conn.tx; tx != nil && tx.readOnly {
+		return nil, errReadOnly
 	}
+	in := &inserter{binder: binder{call: c, template: t}}
 	head := t.Statement
 	if t.headMarks > 0 {
 		if err := in.take(args); err != nil {
@@ -48,33 +45,36 @@ func (c *call) newInserter(t *template, args []driver.NamedValue) (*inserter, er
 	if !ok {
 		return nil, engine.Rejectf("the INSERT does not name a table and plain columns")
 	}
-	var err error
-	if in.table, _, err = c.describe(target, in.params); err != nil {
-		return nil, err
+	if mayPresume && t.headMarks == 0 && !t.hasExpressions {
+		if presumed := c.presume(target); presumed != nil && in.aimAt(presumed) == nil {
+			return in, nil
+		}
 	}
-	if t.cells != nil && t.width != len(in.table.columns) {
-		return nil, engine.Rejectf("the INSERT has %d columns and %d values in a row", len(in.table.columns), t.width)
-	}
-	in.sheet, err = in.table.newSheet(c.clock)
-	return in, err
-}
-
-// bindInsert makes the request for an INSERT that runs at once.
-func (c *call) bindInsert(t *template, args []driver.NamedValue) (*bound, error) {
-	if tx := c.conn.tx; tx != nil && tx.readOnly {
-		return nil, errReadOnly
-	}
-	in, err := c.newInserter(t, args)
+	described, _, err := c.describe(target, in.params)
 	if err != nil {
 		return nil, err
 	}
+	return in, in.aimAt(described)
+}
+
+func (in *inserter) aimAt(t *table) (err error) {
+	if in.cells != nil && in.width != len(t.columns) {
+		return engine.Rejectf("the INSERT has %d columns and %d values in a row", len(t.columns), in.width)
+	}
+	in.table = t
+	in.sheet, err = t.newSheet(in.call.clock)
+	return err
+}
+
+// bind makes the request for an INSERT that runs at once.
+func (in *inserter) bind(args []driver.NamedValue) (*bound, error) {
 	var b *bound
-	if t.hasExpressions {
+	if in.hasExpressions {
 		text, err := in.appendText([]byte(in.table.sql()+"\nVALUES "), args)
 		if err != nil {
 			return nil, err
 		}
-		b = &bound{statement: t.Statement, request: engine.Request{SQL: string(text)}, rows: &in.count}
+		b = &bound{statement: in.Statement, request: engine.Request{SQL: string(text)}, rows: &in.count}
 	} else {
 		if _, err := in.add(args); err != nil {
 			return nil, err

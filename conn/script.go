@@ -89,6 +89,8 @@ type template struct {
 	// width is the number of values in each tuple.
 	width          int
 	hasExpressions bool
+	// inOrder says that the positional arguments are exactly the cells, in order.
+	inOrder bool
 }
 
 const expression = -1
@@ -127,6 +129,11 @@ func analyse(statement *sqltext.Statement) *template {
 	}
 	if _, ok := statement.Target(); ok {
 		t.insertsArguments = !statement.HasData() || len(t.marks) > t.headMarks && t.findCells()
+	}
+	t.inOrder = !t.hasExpressions && t.headMarks == 0
+	for i, cell := range t.cells {
+		m := t.marks[max(cell, 0)]
+		t.inOrder = t.inOrder && int(m.position) == i && (m.Kind == sqltext.Ordinal || m.Kind == sqltext.Question && !t.hasOrdinals)
 	}
 	return t
 }

@@ -22,20 +22,26 @@ type tableColumn struct {
 	computed bool
 }
 
-// table is the destination of an INSERT. It is looked up for each INSERT,
-// because the server converts values silently if a type has changed.
+// table is the destination of an INSERT. It is looked up or confirmed for each
+// INSERT, because the server converts values silently if a type has changed.
 type table struct {
 	sqltext.Target
+	presumption
 	columns []tableColumn
 }
 
 // describe looks up a target. Its columns are those listed, or else those
 // that an INSERT without a list fills. all also has the others.
-func (c *call) describe(target sqltext.Target, params map[string]string) (t *table, all []tableColumn, err error) {
+func (c *call) describe(target sqltext.Target, params map[string]string) (*table, []tableColumn, error) {
 	described, err := lookUp[[]string](c, "DESCRIBE TABLE "+target.Table, params)
 	if err != nil {
 		return nil, nil, err
 	}
+	return newTable(target, described)
+}
+
+// newTable takes the name, type and kind of default of each column.
+func newTable(target sqltext.Target, described [][]string) (t *table, all []tableColumn, err error) {
 	t = &table{Target: target}
 	for _, row := range described {
 		if len(row) < 3 {

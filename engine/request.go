@@ -78,6 +78,10 @@ type Body struct {
 	// NullsAsDefaults lists the blocks' columns as "name Type, ..." if some
 	// are Nullable only so that NULL selects the table's DEFAULT.
 	NullsAsDefaults string
+
+	// OnColumns is advisory. An engine whose server states the table's columns
+	// before it takes any row passes that text on, before it pulls the body.
+	OnColumns func(description string)
 }
 
 // Block is a group of rows, stored by column.

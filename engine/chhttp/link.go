@@ -124,7 +124,8 @@ func (l *link) exchange(ctx context.Context, text string, settings map[string]st
 }
 
 const greeting = `SELECT name, value, readonly, version() FROM system.settings WHERE name LIKE '%overflow_mode%' OR name IN (
-'max_result_rows', 'max_result_bytes', 'extremes', 'enable_http_compression', 'http_write_exception_in_output_format',
+'max_result_rows', 'max_result_bytes', 'extremes', 'enable_http_compression', 'http_zlib_compression_level',
+'http_write_exception_in_output_format',
 'use_query_cache', 'query_cache_nondeterministic_function_handling', 'query_cache_system_table_handling')`
 
 // loginFailures are the codes of an unknown database, user or password.

@@ -10,6 +10,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -124,6 +125,11 @@ func (l *link) query(run *core.Run) url.Values {
 	}
 	if l.encoding != "" {
 		offer("enable_http_compression", "1")
+	}
+	if level := l.config.CompressionLevel; l.encoding != "" && level > 0 {
+		offer("http_zlib_compression_level", strconv.Itoa(min(level, 9)))
+	} else if l.encoding == "lz4" && l.config.Compression != "lz4hc" {
+		offer("http_zlib_compression_level", "1") // the default level means LZ4HC, which is several times slower
 	}
 	if run.Cacheable && run.Reads() && len(run.Inputs) == 0 && !run.Resumes && !run.Breaks() && l.mayCache() {
 		offer("use_query_cache", "1")

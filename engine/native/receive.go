@@ -35,8 +35,10 @@ func (l *link) Next() (core.Piece, error) {
 		case proto.ServerProfileEvents, proto.ServerCodeLog:
 			err = l.readEvents(code)
 		case proto.ServerCodeTableColumns:
-			l.in.Bytes()
-			l.in.Bytes()
+			l.in.Bytes() // a table name
+			if description, body := l.in.Text(), l.run.Body; body != nil && body.OnColumns != nil && l.in.Err() == nil {
+				body.OnColumns(description)
+			}
 		case proto.ServerCodeException:
 			if err = l.readException(); l.in.Err() == nil {
 				return core.Piece{}, l.finish(err)

@@ -60,7 +60,7 @@ func (l *lab) gormCases() (cases []contest) {
 		}}
 	}
 	var models []gormRow
-	for row := range mixedRows(l.rows(100_000)) {
+	for row := range mixedRows(1000) {
 		row.ID++ // zero would mean that the key is missing
 		models = append(models, gormRow(row))
 	}
@@ -73,12 +73,8 @@ func (l *lab) gormCases() (cases []contest) {
 			}),
 			versus("GORM CreateInBatches of 1,000", p, func(db *gorm.DB) (int, error) {
 				// One batch a call, because the stock dialect fails on a second in the same transaction.
-				for batch := range slices.Chunk(models, 1000) {
-					if err := db.Table("sink").CreateInBatches(batch, 1000).Error; err != nil {
-						return 0, err
-					}
-				}
-				return len(models), nil
+				n, err := repeat(l.rows(100), func(int) error { return db.Table("sink").CreateInBatches(models, len(models)).Error })
+				return n * len(models), err
 			}),
 		)
 	}

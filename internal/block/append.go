@@ -1,6 +1,7 @@
 package block
 
 import (
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -158,6 +159,11 @@ func (c *Column) append(v any) error {
 		return c.writer.putString(x)
 	case time.Time:
 		return c.writer.putTime(x)
+	case sql.NullInt64:
+		if x.Valid {
+			return c.writer.putInt(x.Int64)
+		}
+		return c.appendNil()
 	case *int64:
 		if x != nil {
 			return c.writer.putInt(*x)

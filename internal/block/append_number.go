@@ -208,6 +208,10 @@ func (w *floatWriter) rounded(f float64) (float64, uint64) {
 }
 
 func (w *floatWriter) putFloat(f float64) error {
+	if w.Type.Width == 8 {
+		w.appendFixed(math.Float64bits(f))
+		return nil
+	}
 	stored, raw := w.rounded(f)
 	if stored != f && (stored == 0 || math.IsInf(stored, 0)) {
 		return errRange

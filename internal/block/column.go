@@ -248,7 +248,12 @@ func (c *Column) AppendZero() {
 
 // appendFixed appends the low bytes of n to a type of up to eight bytes.
 func (c *Column) appendFixed(n uint64) {
-	c.data = binary.LittleEndian.AppendUint64(c.data, n)[:len(c.data)+c.Type.Width]
+	used := len(c.data)
+	if cap(c.data)-used < 8 {
+		c.data = slices.Grow(c.data, max(8, used))
+	}
+	binary.LittleEndian.PutUint64(c.data[used:used+8], n)
+	c.data = c.data[:used+c.Type.Width]
 }
 
 // resized returns s with length n and any content, reusing its memory.
