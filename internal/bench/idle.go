@@ -8,7 +8,10 @@ import (
 )
 
 // idleDriver does nothing, so it measures what database/sql itself costs.
-type idleDriver struct{ rows, columns int }
+type idleDriver struct {
+	rows    int
+	columns []string
+}
 
 func (d idleDriver) Connect(context.Context) (driver.Conn, error) { return d, nil }
 func (d idleDriver) Open(string) (driver.Conn, error)             { return d, nil }
@@ -28,7 +31,7 @@ func (idleDriver) ExecContext(context.Context, []driver.NamedValue) (driver.Resu
 }
 
 func (d idleDriver) Query([]driver.Value) (driver.Rows, error) {
-	return &idleRows{left: d.rows, names: make([]string, d.columns)}, nil
+	return &idleRows{left: d.rows, names: d.columns}, nil
 }
 
 type idleRows struct {

@@ -18,14 +18,15 @@ import (
 func (l *lab) sqlxCases() (cases []contest) {
 	loadMixed := func() error { return l.load(mixed) }
 	some := fmt.Sprint(mixed.query(), " LIMIT ", l.rows(500_000))
+	selectSome := func(db *sql.DB) (int, error) {
+		var rows []mixedRow
+		err := sqlx.NewDb(db, "").Select(&rows, some)
+		return len(rows), err
+	}
 	thousand := slices.Collect(mixedRows(1000))
 	for _, p := range protocols {
 		cases = append(cases,
-			l.versus("sqlx Select", p, 2, loadMixed, func(db *sql.DB) (int, error) {
-				var rows []mixedRow
-				err := sqlx.NewDb(db, "").Select(&rows, some)
-				return len(rows), err
-			}),
+			l.versus("sqlx Select", p, 2, loadMixed, selectSome),
 			l.versus("sqlx NamedExec of 1,000 rows", p, 2, l.createSinks, func(db *sql.DB) (int, error) {
 				n, err := repeat(l.rows(20), func(int) error {
 					_, err := sqlx.NewDb(db, "").NamedExec("INSERT INTO sink (id, count, score, name, kind, at, extra) "+
@@ -36,7 +37,10 @@ func (l *lab) sqlxCases() (cases []contest) {
 			}),
 		)
 	}
-	return cases
+	return append(cases, contest{name: "Floor: sqlx Select (native)", peer: "a driver that does nothing", prepare: func() (work, work, error) {
+		idle := sql.OpenDB(idleDriver{l.rows(500_000), []string{"id", "count", "score", "name", "kind", "at", "extra"}})
+		return func() (int, error) { return selectSome(l.ours(native)) }, func() (int, error) { return selectSome(idle) }, loadMixed()
+	}})
 }
 
 // gormRow is mixedRow as a model.

@@ -58,7 +58,9 @@ func (c contest) report(w io.Writer, rounds int, oursAlone bool) error {
 
 	our, their := median(samples[0]), median(samples[1])
 	ratio, goal := their.wall/our.wall, fmt.Sprintf("%.3gx", c.goal)
-	if ratio < c.goal {
+	if c.goal == 0 {
+		goal = ""
+	} else if ratio < c.goal {
 		goal += " missed"
 	}
 	_, err = fmt.Fprintf(w, "| %s | %s | %s | %s | %.2fx | %s | %.2f | %s / %s | %d / %d |\n",

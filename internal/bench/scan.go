@@ -50,7 +50,7 @@ func (l *lab) scanCases() (cases []contest) {
 	}
 	floor := func(name string, goal float64, s shape) contest {
 		return contest{name: name + " (native)", peer: "a driver that does nothing", goal: goal, prepare: func() (work, work, error) {
-			idle := sql.OpenDB(idleDriver{rows: l.rows(s.rows), columns: len(s.dest())})
+			idle := sql.OpenDB(idleDriver{rows: l.rows(s.rows), columns: make([]string, len(s.dest()))})
 			return func() (int, error) { return s.scan(l.ours(native)) }, func() (int, error) { return s.scan(idle) }, l.load(s)
 		}}
 	}

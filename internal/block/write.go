@@ -1,6 +1,7 @@
 package block
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -102,6 +103,15 @@ func (c *Column) appendTags(dst []byte) []byte {
 	return dst
 }
 
+// glance hashes a value by its length and a few of its bytes.
+func glance(value []byte) byte {
+	n := len(value)
+	if n == 0 {
+		return 0
+	}
+	return byte(n)*61 + value[0]*29 + value[n/2]*7 + value[max(n-2, 0)]*17 + value[n-1]
+}
+
 func (c *Column) appendDictionary(dst []byte) []byte {
 	n := c.Len()
 	if n == 0 {
@@ -115,12 +125,18 @@ func (c *Column) appendDictionary(dst []byte) []byte {
 	}
 	c.converted = resized(c.converted, 4*n)
 	indexes, known := view[uint32](c.converted), map[string]uint32{}
+	var recent [256]uint32 // an entry's index plus one, which spares most values the map
 	for i := range indexes {
 		if nulls.isNull(i) {
 			indexes[i] = 0
 			continue
 		}
 		value := values.Bytes(i)
+		guess := &recent[glance(value)]
+		if *guess > 0 && bytes.Equal(value, keys.Bytes(int(*guess-1))) {
+			indexes[i] = *guess - 1
+			continue
+		}
 		index, ok := known[string(value)]
 		if !ok {
 			index = uint32(keys.Len())
@@ -129,7 +145,7 @@ func (c *Column) appendDictionary(dst []byte) []byte {
 				keys.endString()
 			}
 		}
-		indexes[i] = index
+		indexes[i], *guess = index, index+1
 	}
 
 	narrow, flags := keys.Len() <= math.MaxUint8, hasOwnKeys

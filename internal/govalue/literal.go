@@ -103,7 +103,7 @@ func Ticks(t time.Time, scale int) (int64, bool) {
 	if seconds < firstSecond || seconds > lastSecond {
 		return 0, false
 	}
-	fraction := int64(t.Nanosecond()) / chtype.Pow10[9-scale]
+	fraction := int64(uint32(t.Nanosecond()) / uint32(chtype.Pow10[9-scale])) // faster than in 64 bits
 	if scale <= 7 {
 		return seconds*chtype.Pow10[scale] + fraction, true
 	}
