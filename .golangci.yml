@@ -73,6 +73,8 @@ linters:
             - { pkg: github.com/arrowhouse-go/arrowhouse/runstream, desc: imports point down }
 
   exclusions:
+    rules:
+      - { path: conn/task.go, linters: [unparam] } # it misses that the methods implement Task
     presets:
       - std-error-handling # unchecked errors of Close, Flush, Remove and printing
 

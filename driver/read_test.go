@@ -145,6 +145,12 @@ func TestSelectShapes(t *testing.T) {
 	ch.Must(t, err)
 	ch.Equal(t, scalars, []sql.Null[int]{{V: 1, Valid: true}, {}})
 
+	spans, err := gather(driver.Select[time.Duration](ctx, db, "SELECT toIntervalMinute(-5)"))
+	ch.Must(t, err)
+	ch.Equal(t, spans, []time.Duration{-5 * time.Minute})
+	_, err = gather(driver.Select[time.Duration](ctx, db, "SELECT toIntervalMonth(1)"))
+	ch.Fails(t, err, nil, "IntervalMonth")
+
 	_, err = gather(driver.Select[note](ctx, db, "SELECT 1 AS id, 2 AS ignored WHERE 0"))
 	ch.Fails(t, err, nil, `"ignored"`, "no field")
 	_, err = gather(driver.Select[int](ctx, db, query, 1))

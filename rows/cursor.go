@@ -184,10 +184,9 @@ func (c *Cursor) dropDecoder() {
 
 func (c *Cursor) failDecoding(cause error) error {
 	cause = fmt.Errorf("%w: the engine's bytes are no Arrow stream: %s", runstream.ErrMalformed, cause.Error())
-	switch c.unread = nil; c.outcome { //nolint:errorlint // the sentinel itself
-	case nil:
+	if c.unread = nil; c.outcome == nil {
 		c.conclude(false, cause)
-	case io.EOF:
+	} else if c.failure() == nil {
 		c.outcome = engine.InRun(c.run.ID, cause)
 	}
 	return c.outcome

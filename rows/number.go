@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"reflect"
 	"strconv"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -86,6 +87,8 @@ func (r *numberReader[S]) sliceScanner(elem reflect.Type) func(from, to int, dst
 func (r *numberReader[S]) scanner(t reflect.Type, _ bool) (scanner, error) {
 	isFloat := r.t.Kind == chtype.Float
 	switch kind := t.Kind(); {
+	case t == durationType && r.t.Kind == chtype.Interval:
+		return r.toDuration, nil
 	case kind == reflect.TypeFor[S]().Kind():
 		return func(row int, dst address) error {
 			*at[S](dst) = r.values[row]
@@ -123,6 +126,15 @@ func (r *numberReader[S]) toFloat32(row int, dst address) error {
 		return misfit(v, "float32")
 	}
 	*at[float32](dst) = float32(v)
+	return nil
+}
+
+func (r *numberReader[S]) toDuration(row int, dst address) error {
+	count, unit := time.Duration(r.values[row]), r.t.IntervalLength()
+	if unit == 0 || count*unit/unit != count {
+		return fmt.Errorf("an %s of %d does not fit a time.Duration", r.t.Name, int64(count))
+	}
+	*at[time.Duration](dst) = count * unit
 	return nil
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"database/sql"
 	"fmt"
 	"io"
 	"os"
@@ -17,9 +18,11 @@ var scalars = shape{"scalars", 1_000_000, `toInt64(number) AS id, toInt32(number
 	leftPad(toString(cityHash64(number)), 30, 'x') AS name, fromUnixTimestamp64Milli(toInt64(1700000000000 + number)) AS at`,
 	func() []any { return []any{new(int64), new(int32), new(float64), new(string), new(time.Time)} }}
 
+func (l *lab) embedded() *sql.DB { return l.pool(driver.Name, "embedded:") }
+
 func (l *lab) embeddedCases() []contest {
 	return []contest{{"Scan scalar columns (embedded)", "chdb-go, in a child process", 4, func() (work, work, error) {
-		db, definition := l.pool(driver.Name, "embedded:"), scalars.definition(l.rows(scalars.rows))
+		db, definition := l.embedded(), scalars.definition(l.rows(scalars.rows))
 		if _, err := db.Exec(definition); err != nil {
 			return nil, nil, err
 		}

@@ -69,7 +69,19 @@ func run() error {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
 	}
-	if *only != "" || *oldGo == "" || strings.HasPrefix(runtime.Version(), *oldGo) {
+	if *only == "" {
+		if err := runOnOldGo(); err != nil {
+			return err
+		}
+	}
+	if !pattern.MatchString("Slow consumer") {
+		return nil
+	}
+	return lab.reportMemory(os.Stdout)
+}
+
+func runOnOldGo() error {
+	if *oldGo == "" || strings.HasPrefix(runtime.Version(), *oldGo) {
 		return nil
 	}
 	older := exec.Command("go", "run", ".", "-nested", `-run=^Scan mixed \(`, fmt.Sprint("-rounds=", *rounds), fmt.Sprint("-scale=", *scale))

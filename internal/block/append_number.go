@@ -125,15 +125,9 @@ func (w *numberWriter) putOther(v any) error {
 	return errWrongKind
 }
 
-var intervalLengths = map[string]time.Duration{
-	"IntervalNanosecond": 1, "IntervalMicrosecond": time.Microsecond, "IntervalMillisecond": time.Millisecond,
-	"IntervalSecond": time.Second, "IntervalMinute": time.Minute, "IntervalHour": time.Hour,
-	"IntervalDay": 24 * time.Hour, "IntervalWeek": 7 * 24 * time.Hour,
-}
-
 // putDuration gives an integer the nanoseconds, as database/sql does.
 func (w *numberWriter) putDuration(d time.Duration) error {
-	length := intervalLengths[w.Type.StoredName()]
+	length := w.Type.IntervalLength()
 	switch {
 	case w.Type.Kind == chtype.Int || w.Type.Kind == chtype.UInt:
 		length = 1

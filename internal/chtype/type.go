@@ -2,7 +2,10 @@
 // drives decoding, encoding, scanning and literals.
 package chtype
 
-import "cmp"
+import (
+	"cmp"
+	"time"
+)
 
 // Kind is a family of types that share a layout and a meaning. Aliases such as
 // Ring, Nested and SimpleAggregateFunction have the kind of what they stand for.
@@ -148,3 +151,12 @@ func (t *Type) Contains(kind Kind) bool {
 
 // Pow10 holds the powers of ten that fit an int64.
 var Pow10 = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
+
+var intervalLengths = map[string]time.Duration{
+	"IntervalNanosecond": 1, "IntervalMicrosecond": time.Microsecond, "IntervalMillisecond": time.Millisecond,
+	"IntervalSecond": time.Second, "IntervalMinute": time.Minute, "IntervalHour": time.Hour,
+	"IntervalDay": 24 * time.Hour, "IntervalWeek": 7 * 24 * time.Hour,
+}
+
+// IntervalLength is the unit of an Interval. It is 0 from months up, and for other types.
+func (t *Type) IntervalLength() time.Duration { return intervalLengths[t.StoredName()] }
