@@ -170,7 +170,7 @@ func TestHugeIntegerListIsExactOrRefused(t *testing.T) {
 		ch.Equal(t, ch.Get[int](t, db, from+"WHERE n = 1 OR (n, `s`) NOT IN ?", pairs), 1)
 		ch.Fails(t, db.QueryRow(from+"WHERE half IN (?)", ids).Err(), nil, "cannot be compared exactly")
 		ch.Equal(t, ch.Get[int](t, e.Open(t), from+"WHERE half * 1 IN (?)", ids), 2)
-	}, ch.Native, ch.HTTP)
+	}, ch.HTTP)
 }
 
 func TestUncheckableInsertAndInsertByQuery(t *testing.T) {

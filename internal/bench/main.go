@@ -55,6 +55,11 @@ func run() error {
 		}
 		defer pprof.StopCPUProfile()
 	}
+	if pattern.MatchString("Slow consumer") { // first, since what other cases keep would delay the collector
+		if err := lab.reportMemory(os.Stdout); err != nil {
+			return err
+		}
+	}
 	if !*nested {
 		fmt.Printf("%s, %s/%s, %d cores, median of %d rounds\n\n%s", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds, header)
 	}
@@ -69,19 +74,7 @@ func run() error {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
 	}
-	if *only == "" {
-		if err := runOnOldGo(); err != nil {
-			return err
-		}
-	}
-	if !pattern.MatchString("Slow consumer") {
-		return nil
-	}
-	return lab.reportMemory(os.Stdout)
-}
-
-func runOnOldGo() error {
-	if *oldGo == "" || strings.HasPrefix(runtime.Version(), *oldGo) {
+	if *only != "" || *oldGo == "" || strings.HasPrefix(runtime.Version(), *oldGo) {
 		return nil
 	}
 	older := exec.Command("go", "run", ".", "-nested", `-run=^Scan mixed \(`, fmt.Sprint("-rounds=", *rounds), fmt.Sprint("-scale=", *scale))

@@ -10,7 +10,7 @@ import (
 
 // reportMemory shows that the heap does not grow with a result that is read slowly.
 func (l *lab) reportMemory(w io.Writer) error {
-	fmt.Fprint(w, "\n| Slow consumer | Rows | Time a row | Peak MiB |\n|---|--:|--:|--:|\n")
+	fmt.Fprint(w, "| Slow consumer | Rows | Time a row | Peak MiB |\n|---|--:|--:|--:|\n")
 	for _, engine := range []string{native, http, "embedded"} {
 		db := l.ours(engine)
 		if engine == "embedded" {
@@ -25,7 +25,8 @@ func (l *lab) reportMemory(w io.Writer) error {
 			fmt.Fprintf(w, "| %s | %d | %s | %d |\n", engine, n, span(float64(time.Since(start))/float64(n)), peak>>20)
 		}
 	}
-	return nil
+	_, err := fmt.Fprintln(w)
+	return err
 }
 
 func readSlowly(db *sql.DB, count int) (n int, err error) {
