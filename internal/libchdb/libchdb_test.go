@@ -180,7 +180,12 @@ func TestInsert(t *testing.T) {
 	if err := abandoned.Append([]byte("1\n")); !errors.Is(err, ErrClosed) {
 		t.Errorf("append after Close: %v", err)
 	}
-	_, err := begin("text\n").Done()
+	malformed := begin()
+	err := malformed.Append([]byte("text\n"))
+	if err == nil { // the engine parses on a thread of its own, so either call may report it
+		_, err = malformed.Done()
+	}
+	malformed.Close()
 	expectCode(t, err, "27")
 	_, err = conn.StreamInsert("INSERT INTO missing", "TSV", nil)
 	expectCode(t, err, "60")
