@@ -267,6 +267,9 @@ func TestScanColumnEqualsNext(t *testing.T) {
 			}
 		}
 		for _, destType := range types {
+			if destType == reflect.TypeFor[time.Duration]() && strings.Contains(column.DatabaseTypeName(), "Interval") {
+				continue // database/sql takes the count for nanoseconds; TestSelectShapes has the right value
+			}
 			want, refused := scan(results[0], i, destType)
 			if got, err := scan(results[1], i, destType); refused == nil && (err != nil || got != want) {
 				t.Errorf("%.100s: got %.100s, %v; Next gives %.100s", exprs[i], got, err, want)
