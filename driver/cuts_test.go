@@ -93,12 +93,14 @@ type cutter struct {
 
 // run measures a call, and then repeats it with faults at offsets within its bytes.
 func (s *cutter) run(call sweepCall) {
-	ch.Must(s.t, s.try(call, faultproxy.Plan{}))
+	for range 2 { // a first insert also looks the table up, so it is longer than the others
+		ch.Must(s.t, s.try(call, faultproxy.Plan{}))
+	}
 	before, after := s.before, s.rig.proxy.Stats()
 	sizes := [2]int64{after.RequestBytes - before.RequestBytes, after.ResponseBytes - before.ResponseBytes}
 	tries := 4
 	if fullFaultRun {
-		tries = 72
+		tries = 96
 	}
 	for i := range tries {
 		size := sizes[i%2]
