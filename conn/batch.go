@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 
 	"github.com/arrowhouse-go/arrowhouse/engine"
-	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
 )
 
 // maxTextInsert bounds one INSERT of rows with expressions, since its text
@@ -210,17 +209,6 @@ func (b *batch) send(outer *call) error {
 		}
 	}
 	return nil
-}
-
-// withNextToken does for a token in the statement's SETTINGS what
-// [call.request] does for any other.
-func (b *batch) withNextToken(sql string) string {
-	for _, s := range sqltext.Split(sql)[0].Settings {
-		if token := s.Value.Value(); s.Name == tokenSetting && token != "" {
-			return sql[:s.Value.Pos] + sqltext.QuoteString(b.tx.tokens.next(token)) + sql[s.Value.End():]
-		}
-	}
-	return sql
 }
 
 // drop forgets the rows. The statement may add more.

@@ -7,16 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"strconv"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/arrowhouse-go/arrowhouse/engine"
-	"github.com/arrowhouse-go/arrowhouse/internal/chtype"
 	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
 	"github.com/arrowhouse-go/arrowhouse/rows"
-	"github.com/arrowhouse-go/arrowhouse/runstream"
 	"github.com/arrowhouse-go/arrowhouse/runstream/runid"
 )
 
@@ -130,23 +125,6 @@ func (c *call) send(b *bound) (*rows.Cursor, error) {
 	return rows.NewCursor(rows.Run{ID: req.RunID, Stream: stream, Context: c.ctx, Stop: stop, Finish: finish}), nil
 }
 
-// killWhenDone maps the end of ctx to Kill. The result takes that back if the
-// run is known to be over, and otherwise kills now.
-func (f *Factory) killWhenDone(ctx context.Context, runID string) (settle func(over bool)) {
-	if f.control == nil {
-		return func(bool) {}
-	}
-	kill := sync.OnceFunc(func() {
-		f.killer.Go(runID, func(ctx context.Context) error { return f.control.Kill(ctx, runID) })
-	})
-	disarm := context.AfterFunc(ctx, kill)
-	return func(over bool) {
-		if armed := disarm(); !armed || !over {
-			kill()
-		}
-	}
-}
-
 func (c *call) reportSummary(stream engine.StreamI) {
 	if report, ok := stream.(engine.ReportI); ok {
 		c.summary = report.Summary()
@@ -182,57 +160,4 @@ func merged[V string | []byte](base, over map[string]V) map[string]V {
 	all := maps.Clone(base)
 	maps.Copy(all, over)
 	return all
-}
-
-const tokenSetting = "insert_deduplication_token"
-
-// tokenUses gives each further insert under one token a suffix. The server
-// would otherwise keep the first insert and drop the others in silence.
-type tokenUses map[string]int
-
-func (u tokenUses) next(token string) string {
-	if u[token]++; u[token] > 1 {
-		return token + "-part" + strconv.Itoa(u[token])
-	}
-	return token
-}
-
-// lookUp runs a query of the driver's own and returns its cells.
-func lookUp[T any](c *call, query string, params map[string]string) ([]T, error) {
-	own := &call{conn: c.conn, ctx: c.ctx, internal: true, options: Options{Sensitivity: c.options.Sensitivity}}
-	cursor, err := own.send(&bound{statement: &sqltext.Statement{Verb: sqltext.Inspect}, request: engine.Request{SQL: query, Params: params}})
-	var result *rows.Rows
-	if err == nil {
-		result, err = rows.Open(cursor)
-	}
-	var all []T
-	if err == nil {
-		err = rows.Typed(result, func(row T, _ error) bool {
-			all = append(all, row)
-			return true
-		})
-		result.Close()
-	}
-	if errors.Is(err, engine.ErrOutcomeUnknown) {
-		// Whatever became of the look-up, the caller's statement has not gone out.
-		err = fmt.Errorf("%w, because a look-up before it failed: %w", engine.ErrNotSent, &masked{err, []error{engine.ErrOutcomeUnknown, runstream.ErrIncomplete}})
-	}
-	return all, err
-}
-
-// clock is the session's time zone, which only wall-clock text needs.
-func (c *call) clock() (*time.Location, error) {
-	if name := c.options.Settings["session_timezone"]; name != "" {
-		return chtype.Location(name)
-	}
-	if c.zone == nil {
-		names, err := lookUp[string](c, "SELECT timezone()", nil)
-		if err != nil {
-			return nil, err
-		}
-		if c.zone, err = chtype.Location(strings.Join(names, "")); err != nil {
-			return nil, err
-		}
-	}
-	return c.zone, nil
 }

@@ -9,46 +9,8 @@ import (
 	"fmt"
 
 	"github.com/arrowhouse-go/arrowhouse/engine"
-	"github.com/arrowhouse-go/arrowhouse/internal/killer"
-	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
 	"github.com/arrowhouse-go/arrowhouse/rows"
 )
-
-// Factory makes the connections of one pool.
-type Factory struct {
-	engine engine.DeliveryI
-	// control is nil if the engine cannot kill, or does so by itself.
-	control engine.ControlI
-	killer  killer.Killer
-	token   string
-}
-
-// NewFactory returns a factory for e. Of config it reads what the engine does
-// not act on alone: OnKillError, and a deduplication token among the Settings.
-func NewFactory(e engine.DeliveryI, config engine.Config) *Factory {
-	f := &Factory{engine: e, token: config.Settings[tokenSetting]}
-	f.killer.OnError = config.OnKillError
-	if _, kills := e.(engine.SelfKillingI); !kills {
-		f.control, _ = e.(engine.ControlI)
-	}
-	return f
-}
-
-// Connect opens a connection, which is a session if the engine has those.
-func (f *Factory) Connect(ctx context.Context) (*Conn, error) {
-	c := &Conn{factory: f, delivery: f.engine, token: f.token, knownTables: map[string]string{}}
-	if opener, ok := f.engine.(engine.SessionOpenerI); ok {
-		var err error
-		if c.session, err = opener.OpenSession(ctx); err != nil {
-			return nil, err
-		}
-		c.delivery = c.session
-	}
-	return c, nil
-}
-
-// Wait returns once the kills under way have ended, which takes a bounded time.
-func (f *Factory) Wait() { f.killer.Wait() }
 
 // Conn is a driver.Conn. It never answers a statement with driver.ErrBadConn,
 // so database/sql never sends one twice.
@@ -167,87 +129,4 @@ func (c *Conn) Close() error {
 		return nil
 	}
 	return c.session.Close()
-}
-
-// Prepare implements driver.Conn.
-func (c *Conn) Prepare(query string) (driver.Stmt, error) {
-	return c.PrepareContext(context.Background(), query)
-}
-
-// PrepareContext parses a statement. In a transaction, an INSERT of
-// placeholders becomes a batch.
-func (c *Conn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
-	s := &stmt{conn: c, script: parse(query), options: optionsOf(ctx)}
-	if c.tx != nil && optionsOf(ctx).task == nil && s.script.isBatch() {
-		var err error
-		if s.batch, err = c.tx.newBatch(ctx, s.script, s.options); err != nil {
-			return nil, err
-		}
-	}
-	return s, nil
-}
-
-// stmt is a driver.Stmt. Nothing of it lives on the server.
-type stmt struct {
-	conn    *Conn
-	script  *script
-	options *Options // those of Prepare
-	batch   *batch   // of the transaction in which it last ran, if it is a batch there
-}
-
-func (s *stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
-	tx := s.conn.tx
-	if tx == nil || len(args) == 0 {
-		return s.conn.exec(ctx, s.script, args)
-	}
-	if s.batch == nil || s.batch.tx != tx {
-		if optionsOf(ctx).task != nil || !s.script.isBatch() {
-			return s.conn.exec(ctx, s.script, args)
-		}
-		// It was prepared outside this transaction, and joined it through Tx.Stmt.
-		var err error
-		if s.batch, err = tx.newBatch(ctx, s.script, s.options); err != nil {
-			return nil, err
-		}
-	}
-	return s.batch.add(ctx, args)
-}
-
-func (s *stmt) QueryContext(ctx context.Context, args []driver.NamedValue) (driver.Rows, error) {
-	return s.conn.query(ctx, s.script, args)
-}
-
-func (s *stmt) Exec(args []driver.Value) (driver.Result, error) {
-	return s.ExecContext(context.Background(), positional(args))
-}
-
-func (s *stmt) Query(args []driver.Value) (driver.Rows, error) {
-	return s.QueryContext(context.Background(), positional(args))
-}
-
-func (*stmt) CheckNamedValue(*driver.NamedValue) error { return nil }
-
-// NumInput leaves the counting to binding, which can say more.
-func (*stmt) NumInput() int { return -1 }
-
-// Close leaves a batch to its transaction.
-func (*stmt) Close() error { return nil }
-
-func positional(values []driver.Value) []driver.NamedValue {
-	args := make([]driver.NamedValue, len(values))
-	for i, value := range values {
-		args[i] = driver.NamedValue{Ordinal: i + 1, Value: value}
-	}
-	return args
-}
-
-// noteSet follows the one session setting that the driver acts on.
-func (c *Conn) noteSet(statement *sqltext.Statement) {
-	for _, s := range statement.Settings {
-		if s.Name == tokenSetting && s.Value.Is("DEFAULT") {
-			c.token = ""
-		} else if s.Name == tokenSetting {
-			c.token = s.Value.Value()
-		}
-	}
 }

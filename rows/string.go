@@ -2,19 +2,13 @@ package rows
 
 import (
 	"bytes"
-	"encoding/binary"
-	"encoding/hex"
 	"encoding/json"
-	"net"
-	"net/netip"
 	"reflect"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/google/uuid"
 
-	"github.com/arrowhouse-go/arrowhouse/internal/block"
 	"github.com/arrowhouse-go/arrowhouse/internal/chtype"
 )
 
@@ -136,94 +130,4 @@ func unmarshal(text []byte, dest any) error {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	return decoder.Decode(dest)
-}
-
-type uuidReader struct {
-	cells
-	raw   []byte
-	texts textSlab
-}
-
-func (r *uuidReader) bind(a arrow.Array) error {
-	r.set(a)
-	r.raw = rawValues(a, len(uuid.UUID{}))
-	return nil
-}
-
-func (r *uuidReader) get(row int) uuid.UUID { return uuid.UUID(r.raw[16*row:]) }
-
-func (r *uuidReader) string(row int) string {
-	id, text := r.raw[16*row:][:16], [36]byte{8: '-', 13: '-', 18: '-', 23: '-'}
-	hex.Encode(text[:], id[:4])
-	hex.Encode(text[9:], id[4:6])
-	hex.Encode(text[14:], id[6:8])
-	hex.Encode(text[19:], id[8:10])
-	hex.Encode(text[24:], id[10:])
-	return r.texts.keep(text[:])
-}
-
-func (r *uuidReader) value(row int) any { return r.texts.box(r.string(row)) }
-
-func (r *uuidReader) scanner(t reflect.Type, _ bool) (scanner, error) {
-	switch {
-	case t.Kind() == reflect.Array && uuidType.ConvertibleTo(t):
-		return storing(r.get), nil
-	case t.Kind() == reflect.String:
-		return storing(r.string), nil
-	}
-	return nil, nil
-}
-
-type ipReader struct {
-	cells
-	raw   []byte
-	free  []byte
-	boxer boxer[net.IP]
-	texts textSlab
-}
-
-func (r *ipReader) bind(a arrow.Array) error {
-	r.set(a)
-	r.raw = rawValues(a, r.t.Width)
-	return nil
-}
-
-func (r *ipReader) addr(row int) netip.Addr {
-	if r.t.Kind == chtype.IPv4 {
-		return block.IPv4(binary.LittleEndian.Uint32(r.raw[4*row:]))
-	}
-	return netip.AddrFrom16([16]byte(r.raw[16*row:]))
-}
-
-func (r *ipReader) ip(row int) net.IP {
-	width := r.t.Width
-	if len(r.free) < width {
-		r.free = make([]byte, min(slabBytes, len(r.raw)))
-	}
-	ip, whole := r.free[:width:width], r.addr(row).As16()
-	r.free = r.free[width:]
-	copy(ip, whole[16-width:])
-	return ip
-}
-
-func (r *ipReader) string(row int) string {
-	var buf [48]byte
-	if r.t.Kind == chtype.IPv4 {
-		return r.texts.keep(r.addr(row).AppendTo(buf[:0]))
-	}
-	return r.texts.keep(block.AppendIPv6(buf[:0], r.addr(row).As16()))
-}
-
-func (r *ipReader) value(row int) any { return r.boxer.box(r.ip(row)) }
-
-func (r *ipReader) scanner(t reflect.Type, _ bool) (scanner, error) {
-	switch {
-	case t == reflect.TypeFor[netip.Addr]():
-		return storing(r.addr), nil
-	case isBytes(t):
-		return storing(r.ip), nil
-	case t.Kind() == reflect.String:
-		return storing(r.string), nil
-	}
-	return nil, nil
 }

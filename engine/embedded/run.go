@@ -105,44 +105,6 @@ func (o *output) count(c libchdb.Counters) {
 	s.ElapsedNs = uint64(time.Since(o.started))
 }
 
-// insertWriter feeds an insert, and keeps the engine's errors apart from the source's.
-type insertWriter struct {
-	link   *link
-	insert *libchdb.Insert
-	err    error
-}
-
-func (w *insertWriter) Write(p []byte) (int, error) {
-	if w.link.killed.Load() {
-		w.err = core.Cancelled()
-	} else if len(p) > 0 {
-		w.err = translate(w.insert.Append(p))
-	}
-	if w.err != nil {
-		return 0, w.err
-	}
-	return len(p), nil
-}
-
-func (l *link) insert(sql, format string, params map[string]string, feed func(*insertWriter) error) (libchdb.Counters, error) {
-	insert, err := l.conn.StreamInsert(sql, format, params)
-	if err != nil {
-		return libchdb.Counters{}, translate(err)
-	}
-	defer insert.Close()
-	w := &insertWriter{link: l, insert: insert}
-	switch err := feed(w); {
-	case w.err != nil:
-		return libchdb.Counters{}, w.err
-	case err != nil:
-		return libchdb.Counters{}, fmt.Errorf("reading the rows to insert: %w", err)
-	case l.killed.Load():
-		return libchdb.Counters{}, core.Cancelled()
-	}
-	counters, err := insert.Done()
-	return counters, translate(err)
-}
-
 func (l *link) Next() (core.Piece, error) {
 	out := l.output
 	if len(l.reader.Buffered()) == 0 {

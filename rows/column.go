@@ -3,11 +3,63 @@ package rows
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/arrowhouse-go/arrowhouse/internal/block"
+	"github.com/arrowhouse-go/arrowhouse/internal/chtype"
+	"github.com/arrowhouse-go/arrowhouse/runstream"
 )
+
+// column is a reader at the top level.
+type column struct {
+	reader   reader
+	cells    *cells
+	declared *chtype.Type
+	field    arrow.Field
+
+	// scan serves destinations of destType.
+	destType typeWord
+	scan     scanner
+}
+
+func (c *column) init(field arrow.Field) (err error) {
+	if c.declared, err = chtype.FromField(field); err != nil {
+		return err
+	}
+	zone, _ := field.Metadata.GetValue(chtype.ZoneKey)
+	if c.reader, err = newReader(c.declared, zone); err == nil {
+		c.field, c.cells = field, c.reader.base()
+	}
+	return err
+}
+
+// bind converts an array of another producer into the layout that readers know.
+func (c *column) bind(a arrow.Array, field arrow.Field, trusted bool) error {
+	if !field.Metadata.Equal(c.field.Metadata) || !trusted && !arrow.TypeEqual(field.Type, c.field.Type) {
+		return errSchemaChanged
+	}
+	if trusted {
+		return c.reader.bind(a)
+	}
+	if err := checkLayout(a); err != nil {
+		return fmt.Errorf("%w: %w", runstream.ErrMalformed, err)
+	}
+	if own := c.declared.Arrow(c.cells.zone); !arrow.TypeEqual(own, a.DataType()) || a.NullN() > 0 && !c.declared.IsNullable() {
+		converted := block.New(c.declared, nil)
+		err := converted.AppendArrow(a, field)
+		if err == nil {
+			a, err = converted.Arrow(own)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return c.reader.bind(a)
+}
 
 var errOutside = errors.New("an offset or index of an Arrow array points outside its data")
 

@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"fmt"
 	"io"
 	"strings"
 
@@ -96,4 +97,67 @@ func settingsClause(run *core.Run) string {
 func inlineData(text string) string {
 	text = strings.TrimLeft(text, " \t\f")
 	return strings.TrimPrefix(strings.TrimPrefix(text, "\r"), "\n")
+}
+
+// insertWriter feeds an insert, and keeps the engine's errors apart from the source's.
+type insertWriter struct {
+	link   *link
+	insert *libchdb.Insert
+	err    error
+}
+
+func (w *insertWriter) Write(p []byte) (int, error) {
+	if w.link.killed.Load() {
+		w.err = core.Cancelled()
+	} else if len(p) > 0 {
+		w.err = translate(w.insert.Append(p))
+	}
+	if w.err != nil {
+		return 0, w.err
+	}
+	return len(p), nil
+}
+
+func (l *link) insert(sql, format string, params map[string]string, feed func(*insertWriter) error) (libchdb.Counters, error) {
+	insert, err := l.conn.StreamInsert(sql, format, params)
+	if err != nil {
+		return libchdb.Counters{}, translate(err)
+	}
+	defer insert.Close()
+	w := &insertWriter{link: l, insert: insert}
+	switch err := feed(w); {
+	case w.err != nil:
+		return libchdb.Counters{}, w.err
+	case err != nil:
+		return libchdb.Counters{}, fmt.Errorf("reading the rows to insert: %w", err)
+	case l.killed.Load():
+		return libchdb.Counters{}, core.Cancelled()
+	}
+	counters, err := insert.Done()
+	return counters, translate(err)
+}
+
+func (l *link) bindInputs(run *core.Run) error {
+	for _, input := range run.Inputs {
+		name := sqltext.QuoteName(input.Name)
+		if err := l.createInput(name, input.Structure); err != nil {
+			return err
+		}
+		if input.Block.Rows == 0 {
+			continue
+		}
+		_, err := l.insert("INSERT INTO "+name, "Native", nil, func(w *insertWriter) error { return core.WriteBlock(w, input.Block, false) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *link) createInput(name, structure string) error {
+	_, err := query(l.conn, "CREATE TEMPORARY TABLE "+name+" ("+structure+") ENGINE = Memory")
+	if err == nil {
+		l.inputs = append(l.inputs, name)
+	}
+	return err
 }
