@@ -74,6 +74,7 @@ linters:
 
   exclusions:
     rules:
+      - { source: '[!=]= io\.EOF', linters: [errorlint] } # only io.EOF itself is a clean end; a wrapped one is a broken connection
       - { path: conn/task.go, linters: [unparam] } # it misses that the methods implement Task
     presets:
       - std-error-handling # unchecked errors of Close, Flush, Remove and printing

@@ -2,7 +2,6 @@ package conn
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/arrowhouse-go/arrowhouse/engine"
 	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
@@ -25,7 +24,7 @@ func (t *table) newLayout(wantsDefault []bool) *layout {
 				typeName = "Nullable(" + typeName + ")"
 			}
 		}
-		l.columns[i] = engine.BlockColumn{Name: c.name, Type: typeName, Data: make([][]byte, 1)}
+		l.columns[i] = engine.BlockColumn{Name: c.name, Type: typeName}
 	}
 	return l
 }
@@ -37,7 +36,7 @@ func (l *layout) block(p page) engine.Block {
 		if l.table.columns[i].defaultsByNull() && !l.wantsDefault[i] {
 			start += p.rows // past a null map of zeros
 		}
-		l.columns[i].Data[0], start = p.data[start:end], end
+		l.columns[i].Data, start = p.data[start:end], end
 	}
 	return engine.Block{Rows: p.rows, Columns: l.columns}
 }
@@ -61,11 +60,7 @@ func (l *layout) bound(rows *int64, pages func(yield func(page, error) bool)) *b
 		}
 	}}
 	if slices.Contains(l.wantsDefault, true) {
-		definitions := make([]string, len(l.columns))
-		for i, c := range l.columns {
-			definitions[i] = sqltext.QuoteName(c.Name) + " " + c.Type
-		}
-		body.NullsAsDefaults = strings.Join(definitions, ", ")
+		body.NullsAsDefaults = engine.Block{Columns: l.columns}.Structure()
 	} else {
 		body.OnColumns = func(description string) { l.table.stated.Store(description) }
 	}

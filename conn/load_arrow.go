@@ -47,7 +47,7 @@ func (t *LoadArrow) perform(c *call, s *script, _ []driver.NamedValue) (driver.R
 				return err
 			}
 		}
-		if err := t.Batches.Err(); err != nil && err != io.EOF { //nolint:errorlint // a Parquet reader ends with io.EOF itself
+		if err := t.Batches.Err(); err != nil && err != io.EOF { // a Parquet reader ends with io.EOF itself
 			return fmt.Errorf("reading the Arrow batches: %w", err)
 		}
 		return nil

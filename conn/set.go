@@ -1,13 +1,11 @@
 package conn
 
 import (
-	"bytes"
 	"net/netip"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/google/uuid"
 
 	"github.com/arrowhouse-go/arrowhouse/internal/block"
@@ -173,12 +171,11 @@ func (b *binder) addInput(column *block.Column) string {
 	if err != nil {
 		return ""
 	}
-	var file bytes.Buffer
-	writer, err := ipc.NewFileWriter(&file, ipc.WithSchema(batch.Schema()))
-	if err != nil || writer.Write(batch) != nil || writer.Close() != nil {
+	file, err := block.EncodeFile(batch)
+	if err != nil {
 		return ""
 	}
 	name := "_arrowhouse_input_" + strconv.Itoa(len(b.inputs)+1)
-	b.inputs = merged(b.inputs, map[string][]byte{name: file.Bytes()})
+	b.inputs = merged(b.inputs, map[string][]byte{name: file})
 	return "SELECT " + name + ".value FROM " + name
 }

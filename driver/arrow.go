@@ -52,7 +52,7 @@ func (r *batchReader) Next() bool {
 	for r.dropBatch(); !r.ended; r.dropBatch() {
 		batch, err := r.cursor.Next()
 		if err != nil {
-			if r.end(); err != io.EOF { //nolint:errorlint // the sentinel itself
+			if r.end(); err != io.EOF {
 				r.err = err
 			}
 			break

@@ -200,7 +200,7 @@ func TestCancelOnAStalledNetwork(t *testing.T) {
 
 // endlessUpload inserts rows into t, and calls stop once some blocks have gone out.
 func endlessUpload(ctx context.Context, e engine.DeliveryI, stop func() error) error {
-	block := engine.Block{Rows: 8192, Columns: []engine.BlockColumn{{Name: "n", Type: "UInt64", Data: [][]byte{make([]byte, 8*8192)}}}}
+	block := engine.Block{Rows: 8192, Columns: []engine.BlockColumn{{Name: "n", Type: "UInt64", Data: make([]byte, 8*8192)}}}
 	stream, _, err := e.Deliver(ctx, engine.Request{SQL: "INSERT INTO t", Body: &engine.Body{Blocks: func(yield func(engine.Block, error) bool) {
 		for range 16 {
 			if !yield(block, nil) {

@@ -157,7 +157,7 @@ func TestForeignEngineIsKilledOnce(t *testing.T) {
 		var heard error
 		db := overEngine(t, e, func(runID string, err error) { heard = engine.InRun(runID, err) })
 		ctx, cancel := context.WithCancel(driver.WithRunID(t.Context(), name))
-		rows, err := db.QueryContext(ctx, "SELECT") //nolint:rowserrcheck // leave checks it
+		rows, err := db.QueryContext(ctx, "SELECT")
 		ch.Must(t, err)
 		leave(rows, cancel)
 		rows.Close()

@@ -1,14 +1,11 @@
 package driver
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/arrowhouse-go/arrowhouse/conn"
 	"github.com/arrowhouse-go/arrowhouse/engine"
@@ -36,7 +33,7 @@ func WithCap(ctx context.Context, limit engine.RowCap) context.Context {
 // WithInput lets the run, and no other, read batches as a table with the given
 // name. It copies them. There must be at least one, which may be empty.
 func WithInput(ctx context.Context, name string, batches ...arrow.RecordBatch) context.Context {
-	file, err := encodeFile(batches)
+	file, err := block.EncodeFile(batches...)
 	return conn.WithOptions(ctx, func(o *conn.Options) {
 		if o.Inputs = extended(o.Inputs, map[string][]byte{name: file}); err != nil {
 			o.Err = fmt.Errorf("input %s: %w", name, err)
@@ -73,29 +70,4 @@ func extended[V string | []byte](base, more map[string]V) map[string]V {
 	maps.Copy(all, base)
 	maps.Copy(all, more)
 	return all
-}
-
-func encodeFile(batches []arrow.RecordBatch) ([]byte, error) {
-	if len(batches) == 0 {
-		return nil, errors.New("it needs a batch, for its columns")
-	}
-	whole := batches[0]
-	if len(batches) > 1 { // a file cannot hold a dictionary that changes between batches
-		joiner, err := block.NewJoiner(whole.Schema())
-		for i := 0; err == nil && i < len(batches); i++ {
-			err = joiner.Append(batches[i])
-		}
-		if err == nil {
-			whole, err = joiner.Batch()
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	var file bytes.Buffer
-	writer, err := ipc.NewFileWriter(&file, ipc.WithSchema(whole.Schema()))
-	if err == nil {
-		err = errors.Join(writer.Write(whole), writer.Close())
-	}
-	return file.Bytes(), err
 }

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"strings"
 
+	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
 	"github.com/arrowhouse-go/arrowhouse/runstream"
 	"github.com/arrowhouse-go/arrowhouse/runstream/runid"
 )
@@ -90,12 +91,21 @@ type Block struct {
 	Columns []BlockColumn
 }
 
+// Structure lists the columns as in CREATE TABLE.
+func (b Block) Structure() string {
+	definitions := make([]string, len(b.Columns))
+	for i, c := range b.Columns {
+		definitions[i] = sqltext.QuoteName(c.Name) + " " + c.Type
+	}
+	return strings.Join(definitions, ", ")
+}
+
 // BlockColumn is one column of a [Block].
 type BlockColumn struct {
 	Name string
 	Type string
-	// Data, joined, is the column as ClickHouse's Native format lays it out.
-	Data [][]byte
+	// Data is the column as ClickHouse's Native format lays it out.
+	Data []byte
 }
 
 // ownedSettings are the keys through which a transport carries something

@@ -159,7 +159,7 @@ func (c *Cursor) discard(giveUp func() bool) {
 }
 
 func (c *Cursor) failure() error {
-	if c.outcome == io.EOF { //nolint:errorlint // the sentinel itself
+	if c.outcome == io.EOF {
 		return nil
 	}
 	return c.outcome

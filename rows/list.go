@@ -59,7 +59,7 @@ func (r *listReader) scanner(t reflect.Type, _ bool) (scanner, error) {
 	switch elem := r.t.Elem(); {
 	case t.Kind() == reflect.Map && r.t.Kind == chtype.Map:
 		return r.mapScanner(t)
-	case isBytes(t) && !holdsBytes(r.t) && (t != bytesType || !isInteger(elem.Base())):
+	case isBytes(t) && !holdsBytes(r.t) && (t != bytesType || !elem.Base().IsInteger()):
 		return nil, nil // it wants the text
 	case t.Kind() != reflect.Slice && t.Kind() != reflect.Array:
 		return nil, nil
@@ -89,8 +89,6 @@ func (r *listReader) scanner(t reflect.Type, _ bool) (scanner, error) {
 		return err
 	}, err
 }
-
-func isInteger(t *chtype.Type) bool { return t.Kind == chtype.Int || t.Kind == chtype.UInt }
 
 // holdsBytes reports whether t scans into any as a []byte, which database/sql
 // treats as a string.

@@ -41,7 +41,7 @@ var _ interface {
 func Open(cursor *Cursor) (*Rows, error) {
 	r := &Rows{cursor: cursor}
 	err := r.nextBatch()
-	if err != nil && err != io.EOF && !errors.Is(err, runstream.ErrTruncated) { //nolint:errorlint // the sentinel itself
+	if err != nil && err != io.EOF && !errors.Is(err, runstream.ErrTruncated) {
 		r.Close()
 		return nil, err
 	}
@@ -143,7 +143,7 @@ func (r *Rows) NextResultSet() error {
 		err = r.nextBatch()
 	}
 	switch {
-	case err != io.EOF: //nolint:errorlint // the sentinel itself
+	case err != io.EOF:
 		return err
 	case r.cursor.omitted != "":
 		return engine.InRun(r.cursor.run.ID, fmt.Errorf("this engine cannot deliver %s; only the native protocol carries them", r.cursor.omitted))

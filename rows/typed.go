@@ -20,7 +20,7 @@ func Typed[T any](r *Rows, yield func(T, error) bool) error {
 	dst := addressOf(&value)
 	for count := 1; ; count++ {
 		if r.row++; r.row >= r.len {
-			if err := r.nextBatch(); err == io.EOF { //nolint:errorlint // the sentinel itself
+			if err := r.nextBatch(); err == io.EOF {
 				return nil
 			} else if err != nil {
 				return err

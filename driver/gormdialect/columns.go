@@ -71,7 +71,7 @@ func (c storedColumn) defaultOrZero() string {
 
 // castFunction names the cast that fails where an update would fail, or wrap an integer.
 func (c storedColumn) castFunction() string {
-	if t, err := chtype.Parse(c.typeName); err == nil && (t.Base().Kind == chtype.Int || t.Base().Kind == chtype.UInt) {
+	if t, err := chtype.Parse(c.typeName); err == nil && t.Base().IsInteger() {
 		return "accurateCast"
 	}
 	return "CAST"

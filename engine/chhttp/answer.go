@@ -42,7 +42,7 @@ func (a *answer) Read(p []byte) (int, error) {
 	a.silence.beginRead()
 	n, err := a.response.Body.Read(p)
 	a.silence.endRead()
-	if a.whole = err == io.EOF; err != nil && !a.whole && a.ctx.Err() != nil { //nolint:errorlint // io.Reader's contract
+	if a.whole = err == io.EOF; err != nil && !a.whole && a.ctx.Err() != nil {
 		err = context.Cause(a.ctx)
 	}
 	return n, err
@@ -148,7 +148,7 @@ func (a *answer) nextChunk() (core.Piece, error) {
 // conclude decides what the end of the content means. If ambiguous, an
 // untagged failure may look like a clean end.
 func (a *answer) conclude(err error, ambiguous bool) error {
-	clean := err == io.EOF //nolint:errorlint // a wrapped EOF is a broken connection
+	clean := err == io.EOF
 	if failure := a.content.failure(clean, ambiguous); failure != nil {
 		return a.finish(failure)
 	}
@@ -170,7 +170,7 @@ func (a *answer) conclude(err error, ambiguous bool) error {
 func (a *answer) finish(verdict error) error {
 	l := a.link
 	a.close()
-	l.failed = verdict != io.EOF && l.inSession //nolint:errorlint // the session may stay locked for a moment
+	l.failed = verdict != io.EOF && l.inSession // the session may stay locked for a moment
 	if core.HasCode(verdict, codeSessionNotFound) {
 		l.inSession = false
 		return fmt.Errorf("%w: %w", engine.ErrSessionLost, verdict)

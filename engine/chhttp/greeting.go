@@ -28,7 +28,7 @@ func (l *link) greet(ctx context.Context) error {
 	if profile := l.config.Settings["profile"]; profile != "" {
 		settings = map[string]string{"profile": profile}
 	}
-	output, err := l.exchange(ctx, greeting, settings)
+	table, err := l.exchange(ctx, greeting, settings)
 	switch _, refused := errors.AsType[*engine.ServerError](err); {
 	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
 		return fmt.Errorf("no answer to an HTTP request (does this port speak the native protocol, or need TLS?): %w", err)
@@ -36,8 +36,7 @@ func (l *link) greet(ctx context.Context) error {
 		return err
 	}
 	l.limits, l.changeable = map[string]string{}, map[string]string{}
-	for line := range strings.Lines(output) {
-		cells := strings.Split(line, "\t")
+	for _, cells := range table {
 		if len(cells) != 4 {
 			continue
 		}

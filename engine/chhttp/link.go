@@ -98,25 +98,17 @@ func (l *link) newTransport() *http.Transport {
 	return transport
 }
 
-// exchange runs a short statement of the link's own, and returns its output.
-func (l *link) exchange(ctx context.Context, text string, settings map[string]string) (string, error) {
-	run := &core.Run{
+// exchange runs a short statement of the link's own, and returns its cells.
+func (l *link) exchange(ctx context.Context, text string, settings map[string]string) ([][]string, error) {
+	table, err := core.ReadTable(l, &core.Run{
 		ID: runid.Mint(), Context: ctx, Statement: sqltext.Statement{Text: text}, Output: "TSV",
 		Settings: settings, Resumes: l.inSession, Internal: true,
+	})
+	if err != nil {
+		l.Abort()
+		l.Drain()
 	}
-	var output []byte
-	err := l.Start(run)
-	for err == nil {
-		var piece core.Piece
-		piece, err = l.Next()
-		output = append(output, piece.Bytes...)
-	}
-	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection
-		return string(output), nil
-	}
-	l.Abort()
-	l.Drain()
-	return "", err
+	return table, err
 }
 
 func (l *link) Key(runID string) string    { return runID }

@@ -143,7 +143,7 @@ func (l *link) query(run *core.Run) url.Values {
 	}
 	for _, input := range run.Inputs {
 		query.Set(input.Name+"_format", "Native")
-		query.Set(input.Name+"_structure", input.Structure)
+		query.Set(input.Name+"_structure", input.Block.Structure())
 	}
 	for name, value := range run.Settings {
 		query.Set(name, value)

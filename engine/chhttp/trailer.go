@@ -104,7 +104,7 @@ func (r *trailerReader) withhold(data []byte) int {
 		r.trailer, r.err = append(bytes.Clone(data[from+at+len(r.marker):]), rest...), io.ErrUnexpectedEOF
 		return from + at
 	}
-	for at := max(len(data)-len(r.marker)+1, 0); at < len(data) && r.err != io.EOF; at++ { //nolint:errorlint // io.Reader's contract
+	for at := max(len(data)-len(r.marker)+1, 0); at < len(data) && r.err != io.EOF; at++ {
 		if bytes.HasPrefix(r.marker, data[at:]) {
 			r.held = append(r.held, data[at:]...)
 			return at

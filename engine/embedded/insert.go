@@ -140,7 +140,7 @@ func (l *link) insert(sql, format string, params map[string]string, feed func(*i
 func (l *link) bindInputs(run *core.Run) error {
 	for _, input := range run.Inputs {
 		name := sqltext.QuoteName(input.Name)
-		if err := l.createInput(name, input.Structure); err != nil {
+		if err := l.createInput(name, input.Block.Structure()); err != nil {
 			return err
 		}
 		if input.Block.Rows == 0 {

@@ -51,9 +51,9 @@ func (l *link) describeZones(run *core.Run) (map[int]*chtype.Type, error) {
 	}
 	defer result.Close()
 	zoned := map[int]*chtype.Type{}
-	for i, line := range strings.Split(string(result.Bytes()), "\n") {
-		if cells := strings.Split(line, "\t"); len(cells) > 1 && strings.HasPrefix(cells[1], "DateTime(") {
-			if zoned[i], err = chtype.Parse(sqltext.Unescape(cells[1])); err != nil {
+	for i, cells := range sqltext.SplitTSV(string(result.Bytes())) {
+		if len(cells) > 1 && strings.HasPrefix(cells[1], "DateTime(") {
+			if zoned[i], err = chtype.Parse(cells[1]); err != nil {
 				return nil, err
 			}
 		}

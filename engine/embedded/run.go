@@ -154,12 +154,12 @@ func (l *link) finish(verdict error) error {
 	if out.stream != nil {
 		out.stream.Close()
 	}
-	clean := verdict == io.EOF //nolint:errorlint // the sentinel itself
+	clean := verdict == io.EOF
 	if clean && out.run.Verb == sqltext.Select && !out.run.Internal {
 		verdict = l.confirm(out)
 	}
 	unwatch(l)
-	if l.soiled = verdict != io.EOF; !l.killed.Load() { //nolint:errorlint // likewise
+	if l.soiled = verdict != io.EOF; !l.killed.Load() {
 		_ = l.tidy() // marks the link broken; after a kill it waits for the next run, out of that kill's reach
 	}
 	return verdict

@@ -81,11 +81,11 @@ func readerBody(end error) *engine.Body {
 }
 
 func blocksBody(end error) *engine.Body {
-	block := func(rows int, data ...[]byte) engine.Block {
-		return engine.Block{Rows: rows, Columns: []engine.BlockColumn{{Name: "n", Type: "UInt8", Data: data}}}
+	block := func(data ...byte) engine.Block {
+		return engine.Block{Rows: len(data), Columns: []engine.BlockColumn{{Name: "n", Type: "UInt8", Data: data}}}
 	}
 	return &engine.Body{Blocks: func(yield func(engine.Block, error) bool) {
-		if yield(block(2, []byte{1}, []byte{2}), nil) && yield(block(1, []byte{3}), nil) && end != nil {
+		if yield(block(1, 2), nil) && yield(block(3), nil) && end != nil {
 			yield(engine.Block{}, end)
 		}
 	}}

@@ -60,7 +60,7 @@ func (l *link) Next() (core.Piece, error) {
 
 // finish closes the run with the server's last word on it.
 func (l *link) finish(verdict error) error {
-	failed := verdict != io.EOF //nolint:errorlint // the sentinel itself
+	failed := verdict != io.EOF
 	if l.upload != nil && failed {
 		l.Abort() // the server drops the connection too, and the sender may be stuck on it
 	}

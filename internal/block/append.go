@@ -201,7 +201,7 @@ func (c *Column) appendNil() error {
 	if !c.acceptsNil && !c.Type.IsNullable() {
 		return ErrNull
 	}
-	c.AppendZero()
+	c.appendZero()
 	return nil
 }
 

@@ -80,7 +80,7 @@ func (w *tupleWriter) putOther(v any) error {
 		return err
 	}
 	if len(w.kids) == 0 {
-		w.AppendZero()
+		w.appendZero()
 	}
 	for i, kid := range w.kids {
 		if err := kid.Append(elems[i]); err != nil {
@@ -173,7 +173,6 @@ func (c *Column) appendToVariant(v any, own *chtype.Type) error {
 // distance ranks how much storing a value of type own as member changes it.
 func distance(own, member *chtype.Type) int {
 	own, member = own.Base(), member.Base()
-	isInt := func(t *chtype.Type) bool { return t.Kind == chtype.Int || t.Kind == chtype.UInt }
 	switch {
 	case own.Name == member.Name:
 		return 0
@@ -183,7 +182,7 @@ func distance(own, member *chtype.Type) int {
 			sum += distance(own.Elems[i], member.Elems[i])
 		}
 		return min(sum, 60)
-	case own.Kind == member.Kind || isInt(own) && isInt(member):
+	case own.Kind == member.Kind || own.IsInteger() && member.IsInteger():
 		return 45 - min(member.Width, 32) - min(member.Scale, 9) // the roomiest first
 	case member.Kind == chtype.String:
 		return 200

@@ -129,7 +129,7 @@ func (w *numberWriter) putOther(v any) error {
 func (w *numberWriter) putDuration(d time.Duration) error {
 	length := w.Type.IntervalLength()
 	switch {
-	case w.Type.Kind == chtype.Int || w.Type.Kind == chtype.UInt:
+	case w.Type.IsInteger():
 		length = 1
 	case length == 0:
 		return errWrongKind

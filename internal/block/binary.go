@@ -80,7 +80,7 @@ const (
 func (c *Column) fill(s *source, size uint64) {
 	s.filler += size
 	if s.Within(s.filler, "bytes of filler for NULLs and empty tuples", maxFiller); s.Err() == nil {
-		c.AppendZero()
+		c.appendZero()
 	}
 }
 

@@ -213,9 +213,9 @@ func (c *Column) padNulls() {
 	c.data = append(c.data, make([]byte, c.kids[0].Len()-len(c.data))...)
 }
 
-// AppendZero appends what ClickHouse stores where no DEFAULT is declared:
+// appendZero appends what ClickHouse stores where no DEFAULT is declared:
 // NULL if the type has one, and else zero, empty or an Enum's first member.
-func (c *Column) AppendZero() {
+func (c *Column) appendZero() {
 	switch t := c.Type; {
 	case t.Kind == chtype.Enum:
 		c.appendFixed(uint64(slices.Min(t.Members.Values)))
@@ -226,7 +226,7 @@ func (c *Column) AppendZero() {
 		c.endString()
 	case t.Kind == chtype.QBit:
 		for range t.Dimension {
-			c.kids[0].AppendZero()
+			c.kids[0].appendZero()
 		}
 		c.endList()
 	case c.ends != nil:
@@ -241,7 +241,7 @@ func (c *Column) AppendZero() {
 			c.data = append(c.data, 0)
 		}
 		for _, kid := range c.kids {
-			kid.AppendZero()
+			kid.appendZero()
 		}
 	}
 }

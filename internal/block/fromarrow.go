@@ -65,7 +65,7 @@ func (c *Column) importer(a arrow.Array, origin *chtype.Type) (Importer, error) 
 // sameLayout returns a's values if they are already what the wire carries.
 func (c *Column) sameLayout(a arrow.Array, origin *chtype.Type) []byte {
 	t := c.Type
-	plain := t.Kind == chtype.Int || t.Kind == chtype.UInt || t.Kind == chtype.Float && t.Width > 2
+	plain := t.IsInteger() || t.Kind == chtype.Float && t.Width > 2
 	if !plain || a.Len() == 0 || a.NullN() > 0 || origin != nil && origin.Base().Name != t.Name || !arrow.TypeEqual(a.DataType(), t.Arrow("")) {
 		return nil
 	}
@@ -188,7 +188,7 @@ func (c *Column) structImporter(a *array.Struct, origin *chtype.Type) (putRow, e
 	}
 	return func(row int) error {
 		if len(puts) == 0 {
-			tuple.AppendZero()
+			tuple.appendZero()
 		}
 		for _, put := range puts {
 			if err := put(row); err != nil {

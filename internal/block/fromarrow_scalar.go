@@ -80,7 +80,7 @@ func (c *Column) fixedImporter(a *array.FixedSizeBinary, origin *chtype.Type) pu
 	}
 	switch {
 	case a.DataType().(*arrow.FixedSizeBinaryType).ByteWidth != t.Width:
-	case t.Kind == chtype.Int || t.Kind == chtype.UInt:
+	case t.IsInteger():
 		return through(c, func(row int) *big.Int { return BigInt(new(big.Int), a.Value(row), t.IsSigned()) }, nil)
 	case t.Kind == chtype.IPv6:
 		return through(c, func(row int) string { return string(AppendIPv6(nil, [16]byte(a.Value(row)))) }, c.writer.putString)

@@ -1,9 +1,12 @@
 package block
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/arrowhouse-go/arrowhouse/internal/chtype"
 )
@@ -56,4 +59,30 @@ func (j *Joiner) Batch() (arrow.RecordBatch, error) {
 		return nil, err
 	}
 	return batch, nil
+}
+
+// EncodeFile returns the batches as an Arrow IPC file.
+func EncodeFile(batches ...arrow.RecordBatch) ([]byte, error) {
+	if len(batches) == 0 {
+		return nil, errors.New("it needs a batch, for its columns")
+	}
+	whole := batches[0]
+	if len(batches) > 1 { // a file cannot hold a dictionary that changes between batches
+		joiner, err := NewJoiner(whole.Schema())
+		for i := 0; err == nil && i < len(batches); i++ {
+			err = joiner.Append(batches[i])
+		}
+		if err == nil {
+			whole, err = joiner.Batch()
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	var file bytes.Buffer
+	writer, err := ipc.NewFileWriter(&file, ipc.WithSchema(whole.Schema()))
+	if err == nil {
+		err = errors.Join(writer.Write(whole), writer.Close())
+	}
+	return file.Bytes(), err
 }

@@ -239,7 +239,7 @@ func (c *Column) expanded() *Column {
 	values := c.encoded.base()
 	for i := range c.Len() {
 		if entries, slot := c.Value(i); entries == nil {
-			c.encoded.AppendZero()
+			c.encoded.appendZero()
 		} else {
 			values.data = append(values.data, entries.Bytes(slot)...)
 		}
@@ -276,7 +276,7 @@ func (e *exporter) tagged(c *Column, dt arrow.DataType) *array.Data {
 	names, values := c.encoded.kids[0].kids[0], c.encoded.kids[0].kids[1]
 	for i, tag := range c.tags {
 		if tag == nullTag {
-			c.encoded.AppendZero()
+			c.encoded.appendZero()
 			continue
 		}
 		names.data = append(names.data, c.kids[tag].Type.Name...)

@@ -121,7 +121,7 @@ func (c *Column) appendDictionary(dst []byte) []byte {
 	nulls := new(Column)
 	if values.Type.Kind == chtype.Nullable {
 		nulls, values = values, values.kids[0]
-		keys.AppendZero() // the entry for NULL
+		keys.appendZero() // the entry for NULL
 	}
 	c.converted = resized(c.converted, 4*n)
 	indexes, known := view[uint32](c.converted), map[string]uint32{}

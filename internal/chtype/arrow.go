@@ -80,7 +80,7 @@ func (t *Type) Arrow(zone string) arrow.DataType {
 		return &arrow.DurationType{Unit: t.unit()}
 	case Interval:
 		for i, unit := range intervalUnits[:4] {
-			if t.StoredName() == "Interval"+unit {
+			if t.storedName() == "Interval"+unit {
 				return &arrow.DurationType{Unit: arrow.Nanosecond - arrow.TimeUnit(i)}
 			}
 		}

@@ -231,7 +231,7 @@ func (p *parser) arguments(family string, t *Type) {
 		p.skipEntry()
 		p.expect(",")
 		*t = *p.typ()
-		t.stored = t.StoredName()
+		t.stored = t.storedName()
 	case "AggregateFunction":
 		t.Kind = AggregateFunction
 		p.list(p.skipEntry)

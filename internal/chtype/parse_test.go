@@ -11,7 +11,7 @@ import (
 // outline prints what the parser found, without the names that it merely copies.
 func outline(t *Type) string {
 	if t.IsScalar() {
-		return t.StoredName()
+		return t.storedName()
 	}
 	parts := make([]string, len(t.Elems))
 	for i, elem := range t.Elems {

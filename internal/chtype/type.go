@@ -117,6 +117,9 @@ func (t *Type) IsNullable() bool {
 	return false
 }
 
+// IsInteger reports whether t is one of the Int and UInt types.
+func (t *Type) IsInteger() bool { return t.Kind == Int || t.Kind == UInt }
+
 // IsScalar reports whether t holds no other values.
 func (t *Type) IsScalar() bool { return t.Kind < Nullable }
 
@@ -133,11 +136,11 @@ func (t *Type) IsSigned() bool {
 	return false
 }
 
-// StoredName is the name without any SimpleAggregateFunction around it.
-func (t *Type) StoredName() string { return cmp.Or(t.stored, t.Name) }
+// storedName is the name without any SimpleAggregateFunction around it.
+func (t *Type) storedName() string { return cmp.Or(t.stored, t.Name) }
 
 // IsPoint reports whether t is the geo type Point.
-func (t *Type) IsPoint() bool { return t.StoredName() == "Point" }
+func (t *Type) IsPoint() bool { return t.storedName() == "Point" }
 
 // Contains reports whether t or a type inside it has the given kind.
 func (t *Type) Contains(kind Kind) bool {
@@ -159,4 +162,4 @@ var intervalLengths = map[string]time.Duration{
 }
 
 // IntervalLength is the unit of an Interval. It is 0 from months up, and for other types.
-func (t *Type) IntervalLength() time.Duration { return intervalLengths[t.StoredName()] }
+func (t *Type) IntervalLength() time.Duration { return intervalLengths[t.storedName()] }

@@ -12,7 +12,7 @@ import (
 type Field struct {
 	// Name is the field's db or ch tag, or else its Go name.
 	Name   string
-	Tagged bool
+	tagged bool
 	Index  []int
 	Type   reflect.Type
 }
@@ -36,7 +36,7 @@ func Fields(t reflect.Type) []Field {
 			continue
 		}
 		if leaf = f.Index; f.IsExported() && tag != "-" {
-			fields = append(fields, Field{Name: cmp.Or(tag, f.Name), Tagged: tag != "", Index: f.Index, Type: f.Type})
+			fields = append(fields, Field{Name: cmp.Or(tag, f.Name), tagged: tag != "", Index: f.Index, Type: f.Type})
 		}
 	}
 	fieldsOfType.Store(t, fields)
@@ -69,7 +69,7 @@ func Match(fields []Field, column string) (Field, bool) {
 	if i < 0 {
 		loose := strings.ReplaceAll(column, "_", "")
 		i = slices.IndexFunc(fields, func(f Field) bool {
-			return !f.Tagged && strings.EqualFold(strings.ReplaceAll(f.Name, "_", ""), loose)
+			return !f.tagged && strings.EqualFold(strings.ReplaceAll(f.Name, "_", ""), loose)
 		})
 	}
 	if i < 0 {

@@ -28,10 +28,6 @@ var basicNames = map[reflect.Kind]string{
 // TypeOf returns a ClickHouse type that holds v exactly.
 func TypeOf(v any) (*chtype.Type, error) { return typeOf(v, 0) }
 
-// CommonType returns a ClickHouse type that holds each of values exactly,
-// which is Dynamic if they have no closer one.
-func CommonType(values []any) (*chtype.Type, error) { return commonType(values, 0) }
-
 func typeOf(v any, depth int) (*chtype.Type, error) {
 	v, err := Resolve(v)
 	if err != nil {
@@ -159,6 +155,8 @@ func entries(m reflect.Value) (keys, values []any) {
 	return keys, values
 }
 
+// commonType returns a type that holds each of values exactly, which is Dynamic
+// if they have no closer one.
 func commonType(values []any, depth int) (*chtype.Type, error) {
 	common := chtype.MustParse("Nothing")
 	for _, v := range values {
@@ -177,7 +175,6 @@ func commonType(values []any, depth int) (*chtype.Type, error) {
 
 // widen names a type that holds the values of both a and b.
 func widen(a, b *chtype.Type) string {
-	isInt := func(t *chtype.Type) bool { return t.Kind == chtype.Int || t.Kind == chtype.UInt }
 	switch {
 	case a.Name == b.Name || b.Kind == chtype.Nothing:
 		return a.Name
@@ -187,9 +184,9 @@ func widen(a, b *chtype.Type) string {
 		if base, err := chtype.Parse(widen(a.Base(), b.Base())); err == nil && base.IsScalar() {
 			return "Nullable(" + base.Name + ")"
 		}
-	case isInt(a) && isInt(b) && a.Kind == b.Kind:
+	case a.IsInteger() && b.IsInteger() && a.Kind == b.Kind:
 		return wider(a, b).Name
-	case isInt(a) && isInt(b):
+	case a.IsInteger() && b.IsInteger():
 		return fmt.Sprintf("Int%d", min(16*wider(a, b).Width, 256))
 	case a.Kind == chtype.IPv4 && b.Kind == chtype.IPv6, a.Kind == chtype.IPv6 && b.Kind == chtype.IPv4:
 		return "IPv6"

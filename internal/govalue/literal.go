@@ -173,7 +173,7 @@ func isArray(v any, elems []any) bool {
 	case Tuple:
 		return false
 	case []any:
-		common, err := CommonType(elems)
+		common, err := commonType(elems, 0)
 		return err != nil || common.Kind != chtype.Dynamic
 	}
 	return IsList(v)

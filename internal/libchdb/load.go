@@ -36,7 +36,6 @@ type library struct {
 	resultBuffer  func(resultHandle) *byte
 	resultLength  func(resultHandle) uint
 	resultError   func(resultHandle) string
-	elapsed       func(resultHandle) float64
 	resultRows    func(resultHandle) uint64
 	resultBytes   func(resultHandle) uint64
 	readRows      func(resultHandle) uint64

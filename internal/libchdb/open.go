@@ -62,7 +62,6 @@ func (l *library) symbols() []symbol {
 		{"chdb_result_buffer", &l.resultBuffer},
 		{"chdb_result_length", &l.resultLength},
 		{"chdb_result_error", &l.resultError},
-		{"chdb_result_elapsed", &l.elapsed},
 		{"chdb_result_rows_read", &l.resultRows},
 		{"chdb_result_bytes_read", &l.resultBytes},
 		{"chdb_result_storage_rows_read", &l.readRows},

@@ -1,7 +1,6 @@
 package libchdb
 
 import (
-	"time"
 	"unsafe"
 )
 
@@ -17,7 +16,6 @@ type Counters struct {
 	ResultRows, ResultBytes   uint64 // the output, measured before formatting
 	ReadRows, ReadBytes       uint64 // taken from storage
 	WrittenRows, WrittenBytes uint64 // materialized views included
-	Elapsed                   time.Duration
 }
 
 func newResult(handle resultHandle) (*Result, error) {
@@ -60,7 +58,6 @@ func (r *Result) Counters() Counters {
 		ReadBytes:    lib.readBytes(r.handle),
 		WrittenRows:  lib.writtenRows(r.handle),
 		WrittenBytes: lib.writtenBytes(r.handle),
-		Elapsed:      time.Duration(lib.elapsed(r.handle) * float64(time.Second)),
 	}
 }
 

@@ -100,6 +100,18 @@ func (t Token) Value() string {
 	return unescape(s[1:len(s)-1], s[:1])
 }
 
+// SplitTSV returns the cells of TabSeparated text, by row.
+func SplitTSV(text string) (table [][]string) {
+	for line := range strings.Lines(text) {
+		cells := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
+		for i, cell := range cells {
+			cells[i] = Unescape(cell)
+		}
+		table = append(table, cells)
+	}
+	return table
+}
+
 // Unescape undoes [AppendEscaped].
 func Unescape(s string) string { return unescape(s, "") }
 

@@ -45,8 +45,6 @@ type Statement struct {
 	Totals, Outfile bool
 	// Stateful marks a statement whose effect lasts as long as the session.
 	Stateful bool
-	// HasParams marks a statement with a {name:Type}.
-	HasParams bool
 }
 
 // Reads reports whether the statement returns rows and changes nothing.
@@ -92,7 +90,6 @@ func (p *parser) parse() bool {
 			p.begin(tok)
 		}
 		p.depth += tok.Nesting()
-		p.HasParams = p.HasParams || tok.Kind == Param
 		if tok.Kind == Word && p.Data == 0 && !p.prev.Is(".") && p.keyword(tok) {
 			p.Text, p.lexer.pos = p.lexer.text, len(p.lexer.text)
 			return true

@@ -20,9 +20,6 @@ const (
 	trustedClaim = 1 << 20
 )
 
-// ErrCorrupt means that the bytes do not follow the format.
-var ErrCorrupt = errors.New("corrupt data")
-
 // Reader is a buffered reader that keeps its first error and returns zeros
 // from then on, so that decoders check Err once per step, not once per value.
 type Reader struct {
@@ -56,10 +53,10 @@ func (r *Reader) Fail(err error) {
 	r.err, r.unread = err, nil
 }
 
-// Corruptf records an error that matches [ErrCorrupt].
+// Corruptf records that the bytes do not follow the format.
 func (r *Reader) Corruptf(format string, args ...any) {
 	if r.err == nil {
-		r.Fail(fmt.Errorf("%w: %s", ErrCorrupt, fmt.Sprintf(format, args...)))
+		r.Fail(fmt.Errorf("corrupt data: "+format, args...))
 	}
 }
 

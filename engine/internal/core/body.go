@@ -54,10 +54,8 @@ func WriteBlock(w io.Writer, b engine.Block, revised bool) error {
 			return err
 		}
 		header = header[:0]
-		for _, part := range c.Data {
-			if _, err := w.Write(part); err != nil {
-				return err
-			}
+		if _, err := w.Write(c.Data); err != nil {
+			return err
 		}
 	}
 	if len(header) == 0 {

@@ -2,7 +2,6 @@ package core
 
 import (
 	"io"
-	"strings"
 
 	"github.com/arrowhouse-go/arrowhouse/internal/block"
 	"github.com/arrowhouse-go/arrowhouse/internal/chtype"
@@ -25,7 +24,7 @@ func (p *producer) describe() (*block.Block, error) {
 	p.mu.Lock()
 	p.key = p.channel.Key(probe.ID)
 	p.mu.Unlock()
-	table, err := readTable(p.channel, probe)
+	table, err := ReadTable(p.channel, probe)
 	if err != nil || len(table) < 2 {
 		return nil, err
 	}
@@ -51,9 +50,9 @@ func (p *producer) describe() (*block.Block, error) {
 	return block.Of(names, columns, run.zone), nil
 }
 
-// readTable runs a short statement to its end and returns its cells as text.
+// ReadTable runs a short statement to its end and returns its cells as text.
 // The run's output is a TabSeparated format, or blocks.
-func readTable(link Link, run *Run) ([][]string, error) {
+func ReadTable(link Link, run *Run) ([][]string, error) {
 	var table [][]string
 	var text []byte
 	err := link.Start(run)
@@ -70,15 +69,8 @@ func readTable(link Link, run *Run) ([][]string, error) {
 			table = append(table, cells)
 		}
 	}
-	if err != io.EOF { //nolint:errorlint // see isVerdict
+	if err != io.EOF {
 		return nil, err
 	}
-	for line := range strings.Lines(string(text)) {
-		cells := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
-		for i, cell := range cells {
-			cells[i] = sqltext.Unescape(cell)
-		}
-		table = append(table, cells)
-	}
-	return table, nil
+	return append(table, sqltext.SplitTSV(string(text))...), nil
 }

@@ -117,7 +117,7 @@ func (r *Run) RetractSend() { r.gate.CompareAndSwap(gateSent, gateOpen) }
 
 func isVerdict(err error) bool {
 	_, failed := errors.AsType[*engine.ServerError](err)
-	return failed || err == io.EOF //nolint:errorlint // a wrapped EOF is a broken connection
+	return failed || err == io.EOF
 }
 
 // next returns the next event for the consumer. The last is the terminal.
@@ -193,7 +193,7 @@ func (x *execution) isOver() bool {
 // hears of it, so the session's next run never waits.
 func (x *execution) conclude(err error) {
 	terminal := runstream.Failed(engine.InRun(x.id, err))
-	if err == io.EOF { //nolint:errorlint // see isVerdict
+	if err == io.EOF {
 		terminal, err = runstream.Complete(), nil
 		if limit := x.run.truncation(x.producer.rows); limit != "" {
 			terminal = runstream.Truncated(limit)

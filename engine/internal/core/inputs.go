@@ -6,22 +6,18 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/arrowhouse-go/arrowhouse/engine"
 	"github.com/arrowhouse-go/arrowhouse/internal/block"
-	"github.com/arrowhouse-go/arrowhouse/internal/chtype"
-	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
 )
 
 // Input is a temporary table of one run.
 type Input struct {
-	Name string
-	// Structure lists the columns as in CREATE TABLE.
-	Structure string
-	Block     engine.Block
+	Name  string
+	Block engine.Block
 }
 
 func decodeInputs(files map[string][]byte) ([]Input, error) {
@@ -54,32 +50,20 @@ func decodeInput(name string, file []byte) (input Input, err error) {
 		return input, errors.New("it has no columns")
 	}
 
-	var names, definitions []string
-	var columns []*block.Column
-	for _, field := range reader.Schema().Fields() {
-		t, err := chtype.FromField(field)
-		if err != nil {
-			return input, err
+	joiner, err := block.NewJoiner(reader.Schema())
+	for i := 0; err == nil && i < reader.NumRecords(); i++ {
+		var batch arrow.RecordBatch
+		if batch, err = reader.RecordBatch(i); err == nil {
+			err = joiner.Append(batch)
 		}
-		names, columns = append(names, field.Name), append(columns, block.New(t, nil))
-		definitions = append(definitions, sqltext.QuoteName(field.Name)+" "+t.Name)
 	}
-	for i := range reader.NumRecords() {
-		batch, err := reader.RecordBatch(i)
-		if err != nil {
-			return input, err
-		}
-		for j, c := range columns {
-			if err := c.AppendArrow(batch.Column(j), batch.Schema().Field(j)); err != nil {
-				return input, fmt.Errorf("column %q: %w", names[j], err)
-			}
-		}
+	if err != nil {
+		return input, err
 	}
 
-	input = Input{Name: name, Structure: strings.Join(definitions, ", "), Block: engine.Block{Rows: columns[0].Len()}}
-	for i, c := range columns {
-		input.Block.Columns = append(input.Block.Columns,
-			engine.BlockColumn{Name: names[i], Type: c.Type.Name, Data: [][]byte{c.AppendNative(nil)}})
+	input = Input{Name: name, Block: engine.Block{Rows: joiner.Columns[0].Len()}}
+	for i, c := range joiner.Columns {
+		input.Block.Columns = append(input.Block.Columns, engine.BlockColumn{Name: joiner.Names[i], Type: c.Type.Name, Data: c.AppendNative(nil)})
 	}
 	return input, nil
 }

@@ -66,7 +66,7 @@ func (p *producer) next() (ev event, err error) {
 			return p.deliver(piece)
 		}
 	}
-	if p.failure != io.EOF || p.delivered || p.run.Output != "" { //nolint:errorlint // see isVerdict
+	if p.failure != io.EOF || p.delivered || p.run.Output != "" {
 		return event{}, p.failure
 	}
 	if p.header == nil && p.run.Reads() {

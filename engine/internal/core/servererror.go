@@ -15,9 +15,9 @@ import (
 
 // Codes of server errors that the engines act on.
 const (
-	CodeTimeout   = 159
-	CodeCancelled = 394
+	CodeTimeout = 159
 
+	codeCancelled    = 394
 	codeIDInUse      = 216
 	codeAccessDenied = 497
 )
@@ -30,7 +30,7 @@ func HasCode(err error, codes ...int) bool {
 
 // Cancelled is the verdict on a run that we stopped, where the transport ends
 // it as if it had succeeded.
-func Cancelled() error { return NewServerError(CodeCancelled, "Query was cancelled") }
+func Cancelled() error { return NewServerError(codeCancelled, "Query was cancelled") }
 
 var (
 	exceptionHead = regexp.MustCompile(`^(?:Code: (\d+)\. )?(?:DB::\w*Exception: )?`)

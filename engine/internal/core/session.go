@@ -212,7 +212,7 @@ func (s *Session) release(x *execution) {
 
 func (s *Session) note(x *execution) {
 	_, refused := errors.AsType[*engine.ServerError](x.verdict)
-	refused = refused && !HasCode(x.verdict, CodeCancelled) // which may come after the effect
+	refused = refused && !HasCode(x.verdict, codeCancelled) // which may come after the effect
 	switch {
 	case errors.Is(x.verdict, engine.ErrSessionLost):
 		s.lose(x.verdict)

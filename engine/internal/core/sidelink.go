@@ -31,7 +31,7 @@ func (s *sideLink) query(ctx context.Context, run *Run) ([][]string, error) {
 	}
 	defer context.AfterFunc(ctx, s.channel.Abort)()
 	run.Context, run.Internal = ctx, true
-	table, err := readTable(s.channel, run)
+	table, err := ReadTable(s.channel, run)
 	if s.channel.idleSince = time.Now(); err != nil && !isVerdict(err) {
 		s.channel.Abort()
 		s.channel.Drain()
