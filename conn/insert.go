@@ -88,7 +88,7 @@ func (in *inserter) bind(args []driver.NamedValue) (*bound, error) {
 }
 
 // add appends the rows of one call to the sheet, and returns how many.
-func (in *inserter) add(args []driver.NamedValue) (int, error) {
+func (in *inserter) add(args []driver.NamedValue) (rows int, err error) {
 	columns, cells := in.sheet.columns, max(len(in.cells), len(in.sheet.columns))
 	direct := in.inOrder && len(args) == cells
 	for i := 0; direct && i < len(args); i++ {
@@ -103,24 +103,31 @@ func (in *inserter) add(args []driver.NamedValue) (int, error) {
 			return 0, err
 		}
 	}
-	rows := 0
 	for first := 0; first < cells; first += len(columns) {
-		for i, column := range columns {
-			var err error
-			if direct {
-				err = column.Append(args[first+i].Value)
-			} else {
-				err = in.appendCell(column, &in.marks[in.cells[first+i]])
-			}
-			if err != nil {
-				return 0, in.table.columns[i].rejectCell(in.count+1, err)
-			}
+		var misfit int
+		if direct {
+			misfit, err = block.AppendRow(columns, args[first:])
+		} else {
+			misfit, err = in.appendCells(in.cells[first:])
+		}
+		if err != nil {
+			return 0, in.table.columns[misfit].rejectCell(in.count+1, err)
 		}
 		rows++
 		in.count++
 	}
 	in.sheet.rows += rows
 	return rows, nil
+}
+
+// appendCells is [block.AppendRow] for arguments that are found by their marks.
+func (in *inserter) appendCells(cells []int32) (int, error) {
+	for i, column := range in.sheet.columns {
+		if err := in.appendCell(column, &in.marks[cells[i]]); err != nil {
+			return i, err
+		}
+	}
+	return 0, nil
 }
 
 // takeAll is take for VALUES, where a ? on its own cannot be an operator.

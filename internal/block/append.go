@@ -39,7 +39,7 @@ func (m *misfit) Unwrap() error { return m.reason }
 
 // explain names the value in err, unless an element of it is already named.
 func (c *Column) explain(v any, err error) error {
-	if _, named := errors.AsType[*misfit](err); named {
+	if _, named := errors.AsType[*misfit](err); named || err == nil {
 		return err
 	}
 	value := fmt.Sprintf("a %T", v)
@@ -120,45 +120,51 @@ func newWriter(c *Column) writer {
 
 // Append appends a Go value, or says why it does not fit. After an error the
 // column needs a Truncate. Nothing of v is kept.
-func (c *Column) Append(v any) error {
-	err := c.append(v)
+func (c *Column) Append(v any) (err error) {
+	if c.isUnion() {
+		return c.explain(v, c.appendToUnion(v))
+	}
+	switch x := v.(type) {
+	case nil:
+		err = c.appendNil()
+	case int:
+		err = c.writer.putInt(int64(x))
+	case int64:
+		err = c.writer.putInt(x)
+	case int32:
+		err = c.writer.putInt(int64(x))
+	case int16:
+		err = c.writer.putInt(int64(x))
+	case int8:
+		err = c.writer.putInt(int64(x))
+	case uint64:
+		err = c.writer.putUint(x)
+	case uint32:
+		err = c.writer.putInt(int64(x))
+	case uint16:
+		err = c.writer.putInt(int64(x))
+	case uint8:
+		err = c.writer.putInt(int64(x))
+	case float64:
+		err = c.writer.putFloat(x)
+	case string:
+		err = c.writer.putString(x)
+	case time.Time:
+		err = c.writer.putTime(x)
+	case bool, float32, uuid.UUID, time.Duration, []byte, json.RawMessage:
+		err = c.writer.putOther(v)
+	default:
+		err = c.appendWrapped(v)
+	}
 	if err != nil {
 		return c.explain(v, err)
 	}
 	return nil
 }
 
-func (c *Column) append(v any) error {
-	if c.isUnion() {
-		return c.appendToUnion(v)
-	}
+// appendWrapped spares the commonest nullable values the way through reflection.
+func (c *Column) appendWrapped(v any) error {
 	switch x := v.(type) {
-	case nil:
-		return c.appendNil()
-	case int:
-		return c.writer.putInt(int64(x))
-	case int64:
-		return c.writer.putInt(x)
-	case int32:
-		return c.writer.putInt(int64(x))
-	case int16:
-		return c.writer.putInt(int64(x))
-	case int8:
-		return c.writer.putInt(int64(x))
-	case uint64:
-		return c.writer.putUint(x)
-	case uint32:
-		return c.writer.putInt(int64(x))
-	case uint16:
-		return c.writer.putInt(int64(x))
-	case uint8:
-		return c.writer.putInt(int64(x))
-	case float64:
-		return c.writer.putFloat(x)
-	case string:
-		return c.writer.putString(x)
-	case time.Time:
-		return c.writer.putTime(x)
 	case sql.NullInt64:
 		if x.Valid {
 			return c.writer.putInt(x.Int64)
@@ -172,8 +178,6 @@ func (c *Column) append(v any) error {
 		if x != nil {
 			return c.writer.putString(*x)
 		}
-	case bool, float32, uuid.UUID, time.Duration, []byte, json.RawMessage:
-		return c.writer.putOther(v)
 	}
 	return c.appendUnresolved(v)
 }

@@ -142,7 +142,7 @@ func (c *Column) appendToUnion(v any) error {
 	if kid >= chtype.MaxVariants-1 {
 		return fmt.Errorf("one block holds at most %d types", chtype.MaxVariants-1)
 	}
-	if err := c.kids[kid].append(v); err != nil {
+	if err := c.kids[kid].Append(v); err != nil {
 		return err
 	}
 	c.tag(kid)
@@ -161,7 +161,7 @@ func (c *Column) appendToVariant(v any, own *chtype.Type) error {
 	for _, tag := range order {
 		kid := c.kids[tag]
 		before := kid.Len()
-		if kid.append(v) == nil {
+		if kid.Append(v) == nil {
 			c.tag(tag)
 			return nil
 		}

@@ -47,10 +47,14 @@ func newNumberWriter(c *Column) *numberWriter {
 }
 
 func (w *numberWriter) putInt(n int64) error {
-	if n < w.lowest || n > w.highest {
+	switch {
+	case n < w.lowest || n > w.highest:
 		return w.putDecimal(decimal.New(n, 0))
+	case w.width <= 8: // as putScaled would, without the call
+		w.appendFixed(uint64(n * w.unit))
+	default:
+		w.putScaled(n * w.unit)
 	}
-	w.putScaled(n * w.unit)
 	return nil
 }
 
@@ -67,11 +71,11 @@ func (w *numberWriter) putScaled(n int64) {
 
 func (w *numberWriter) putUint(n uint64) error {
 	switch {
-	case n <= math.MaxInt64:
-		return w.putInt(int64(n))
-	case w.Type.Kind == chtype.UInt && w.Type.Width == 8:
+	case w.width == 8 && w.Type.Kind == chtype.UInt:
 		w.appendFixed(n)
 		return nil
+	case n <= math.MaxInt64:
+		return w.putInt(int64(n))
 	}
 	return w.putDecimal(decimal.NewFromUint64(n))
 }

@@ -22,6 +22,8 @@ const nullTag = -1
 // Column holds values of one type. Its memory is reused after [Column.Truncate].
 type Column struct {
 	Type *chtype.Type
+	// width is Type.Width, one load closer for the sake of appends.
+	width int
 
 	// data holds fixed-width values as on the wire, or the bytes of strings
 	// and JSON texts. In a Nullable it is the null map, whose trailing zeros
@@ -51,7 +53,7 @@ type Column struct {
 // New returns an empty column. It asks clock for the time zone of a DateTime
 // that names none, and only when text has to be read or written.
 func New(t *chtype.Type, clock Clock) *Column {
-	c := &Column{Type: t, clock: clock}
+	c := &Column{Type: t, width: t.Width, clock: clock}
 	for _, elem := range t.Elems {
 		c.kids = append(c.kids, New(elem, clock))
 	}
@@ -253,7 +255,7 @@ func (c *Column) appendFixed(n uint64) {
 		c.data = slices.Grow(c.data, max(8, used))
 	}
 	binary.LittleEndian.PutUint64(c.data[used:used+8], n)
-	c.data = c.data[:used+c.Type.Width]
+	c.data = c.data[:used+c.width]
 }
 
 // resized returns s with length n and any content, reusing its memory.
