@@ -2,6 +2,9 @@ package main
 
 import (
 	"context"
+	"database/sql"
+	"errors"
+	"iter"
 
 	chgo "github.com/ClickHouse/ch-go"
 	"github.com/ClickHouse/ch-go/proto"
@@ -12,48 +15,50 @@ import (
 
 var ctx = context.Background()
 
-func (l *lab) helperCases() []contest {
-	return []contest{
-		{"Select mixed (native)", incumbent, 5, func() (work, work, error) {
-			return l.selectMixed, func() (int, error) { return mixed.scan(l.theirs(native)) }, l.load(mixed)
-		}},
-		{"Select mixed, own API (native)", "clickhouse-go's Conn.Query", 2, func() (work, work, error) {
-			theirs, err := l.ownAPI()
-			if err != nil {
-				return nil, nil, err
-			}
-			return l.selectMixed, theirs, l.load(mixed)
-		}},
-		{"QueryArrow mixed (native)", "ch-go's Results.Auto", 1.5, func() (work, work, error) {
-			theirs, err := l.autoColumns()
-			if err != nil {
-				return nil, nil, err
-			}
-			return l.arrowMixed, theirs, l.load(mixed)
-		}},
-		{"Insert mixed (native)", "clickhouse-go's batch", 5, func() (work, work, error) {
-			rows := mixedRows(l.rows(1_000_000))
-			ours := func() (int, error) {
-				n, err := driver.Insert(ctx, l.ours(native), "sink", rows)
-				return int(n), err
-			}
-			return ours, func() (int, error) { return batchInto(l.theirs(native), "sink", rows) }, l.createSinks()
-		}},
+func (l *lab) helperCases() (cases []contest) {
+	all := mixed.query()
+	for _, p := range protocols {
+		cases = append(cases,
+			contest{"Select mixed (" + p + ")", incumbent, 5, func() (work, work, error) {
+				return selectMixed(l.ours(p), all), func() (int, error) { return mixed.scan(l.theirs(p)) }, l.loadMixed()
+			}},
+			contest{"Insert mixed (" + p + ")", "clickhouse-go's batch", 5, func() (work, work, error) {
+				rows := mixedRows(l.rows(1_000_000))
+				return insertMixed(l.ours(p), rows), func() (int, error) { return batchInto(l.theirs(p), "sink", rows) }, l.createSinks()
+			}})
 	}
+	return append(cases,
+		contest{"Select mixed, own API (native)", "clickhouse-go's Conn.Query", 2, func() (work, work, error) {
+			theirs, err := l.ownAPI(all)
+			return selectMixed(l.ours(native), all), theirs, errors.Join(err, l.loadMixed())
+		}},
+		contest{"QueryArrow mixed (native)", "ch-go's Results.Auto", 1.5, func() (work, work, error) {
+			theirs, err := l.autoColumns(all)
+			return func() (int, error) { return readArrow(l.ours(native), all) }, theirs, errors.Join(err, l.loadMixed())
+		}})
 }
 
-func (l *lab) selectMixed() (n int, err error) {
-	for _, err := range driver.Select[mixedRow](ctx, l.ours(native), mixed.query()) {
-		if err != nil {
-			return n, err
+func selectMixed(db *sql.DB, query string) work {
+	return func() (n int, err error) {
+		for _, err := range driver.Select[mixedRow](ctx, db, query) {
+			if err != nil {
+				return n, err
+			}
+			n++
 		}
-		n++
+		return n, nil
 	}
-	return n, nil
 }
 
-func (l *lab) arrowMixed() (n int, err error) {
-	batches, err := driver.QueryArrow(ctx, l.ours(native), mixed.query())
+func insertMixed(db *sql.DB, rows iter.Seq[mixedRow]) work {
+	return func() (int, error) {
+		n, err := driver.Insert(ctx, db, "sink", rows)
+		return int(n), err
+	}
+}
+
+func readArrow(db *sql.DB, query string) (n int, err error) {
+	batches, err := driver.QueryArrow(ctx, db, query)
 	if err != nil {
 		return 0, err
 	}
@@ -64,14 +69,14 @@ func (l *lab) arrowMixed() (n int, err error) {
 	return n, batches.Err()
 }
 
-func (l *lab) ownAPI() (work, error) {
+func (l *lab) ownAPI(query string) (work, error) {
 	conn, err := clickhouse.Open(&clickhouse.Options{Addr: []string{l.server.DirectNativeAddr}})
 	if err != nil {
 		return nil, err
 	}
 	l.closers = append(l.closers, conn)
 	return func() (n int, err error) {
-		rows, err := conn.Query(ctx, mixed.query())
+		rows, err := conn.Query(ctx, query)
 		if err != nil {
 			return 0, err
 		}
@@ -85,7 +90,7 @@ func (l *lab) ownAPI() (work, error) {
 	}, nil
 }
 
-func (l *lab) autoColumns() (work, error) {
+func (l *lab) autoColumns(query string) (work, error) {
 	client, err := chgo.Dial(ctx, chgo.Options{Address: l.server.DirectNativeAddr})
 	if err != nil {
 		return nil, err
@@ -93,7 +98,7 @@ func (l *lab) autoColumns() (work, error) {
 	l.closers = append(l.closers, client)
 	return func() (n int, err error) {
 		var results proto.Results
-		err = client.Do(ctx, chgo.Query{Body: mixed.query(), Result: results.Auto(), OnResult: func(_ context.Context, b proto.Block) error {
+		err = client.Do(ctx, chgo.Query{Body: query, Result: results.Auto(), OnResult: func(_ context.Context, b proto.Block) error {
 			n += b.Rows
 			return nil
 		}})

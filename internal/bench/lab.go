@@ -14,12 +14,13 @@ import (
 )
 
 const (
-	incumbent = "clickhouse-go"
-	native    = "native"
-	http      = "HTTP"
+	incumbent    = "clickhouse-go"
+	stockDialect = "its stock dialect"
+	native       = "native"
+	http         = "HTTP"
 )
 
-// lab holds the server, and the pools and tables that cases share.
+// lab holds the server, the tables that cases share, and the pools of the current case.
 type lab struct {
 	server  *chtest.Server
 	scale   float64
@@ -32,14 +33,19 @@ func newLab(server *chtest.Server, scale float64) *lab {
 	return &lab{server: server, scale: scale, pools: map[string]*sql.DB{}, created: map[string]bool{}}
 }
 
-func (l *lab) close() {
+// closePools runs between cases, since the buffers of one would slow the
+// collector's pace for the next.
+func (l *lab) closePools() {
 	for _, closer := range l.closers {
 		closer.Close()
 	}
+	l.closers = nil
+	clear(l.pools)
 }
 
 func (l *lab) cases() []contest {
-	return slices.Concat(l.scanCases(), l.smallCases(), l.writeCases(), l.sqlxCases(), l.gormCases(), l.helperCases(), l.embeddedCases(), l.familyCases())
+	return slices.Concat(l.scanCases(), l.smallCases(), l.writeCases(), l.sqlxCases(), l.gormCases(), l.helperCases(), l.embeddedCases(),
+		l.floorCases(), l.growthCases(), l.familyCases())
 }
 
 func (l *lab) rows(n int) int { return max(int(float64(n)*l.scale), 1) }
@@ -99,6 +105,8 @@ func (s shape) definition(rows int) string {
 
 func (l *lab) load(s shape) error { return l.create(s.definition(l.rows(s.rows))) }
 
+func (l *lab) loadMixed() error { return l.load(mixed) }
+
 // versus is a case in which both drivers do the same through database/sql.
 func (l *lab) versus(name, protocol string, goal float64, setup func() error, do func(*sql.DB) (int, error), keys ...string) contest {
 	return contest{name: name + " (" + protocol + ")", peer: incumbent, goal: goal, prepare: func() (work, work, error) {
@@ -107,12 +115,27 @@ func (l *lab) versus(name, protocol string, goal float64, setup func() error, do
 	}}
 }
 
-// repeat does something n times, and counts the times.
-func repeat(n int, do func(i int) error) (int, error) {
-	for i := range n {
+// callsARound is few, so that the two rounds of a pair meet the same machine.
+const callsARound = 20
+
+// repeat makes a round of short calls, and counts them.
+func repeat(do func(i int) error) (int, error) {
+	for i := range callsARound {
 		if err := do(i); err != nil {
 			return i, err
 		}
 	}
-	return n, nil
+	return callsARound, nil
+}
+
+// times makes one round of n.
+func times(n int, do work) work {
+	return func() (total int, err error) {
+		for i := 0; i < n && err == nil; i++ {
+			var rows int
+			rows, err = do()
+			total += rows
+		}
+		return total, err
+	}
 }

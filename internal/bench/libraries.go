@@ -15,32 +15,29 @@ import (
 	"github.com/arrowhouse-go/arrowhouse/driver/gormdialect"
 )
 
+func sqlxSelect(db *sql.DB, limit int) (int, error) {
+	var rows []mixedRow
+	err := sqlx.NewDb(db, "").Select(&rows, fmt.Sprint(mixed.query(), " LIMIT ", limit))
+	return len(rows), err
+}
+
+func namedExec(db *sql.DB, rows []mixedRow) (int, error) {
+	_, err := sqlx.NewDb(db, "").NamedExec("INSERT INTO sink (id, count, score, name, kind, at, extra) "+
+		"VALUES (:id, :count, :score, :name, :kind, :at, :extra)", rows)
+	return len(rows), err
+}
+
 func (l *lab) sqlxCases() (cases []contest) {
-	loadMixed := func() error { return l.load(mixed) }
-	some := fmt.Sprint(mixed.query(), " LIMIT ", l.rows(500_000))
-	selectSome := func(db *sql.DB) (int, error) {
-		var rows []mixedRow
-		err := sqlx.NewDb(db, "").Select(&rows, some)
-		return len(rows), err
-	}
 	thousand := slices.Collect(mixedRows(1000))
 	for _, p := range protocols {
 		cases = append(cases,
-			l.versus("sqlx Select", p, 2, loadMixed, selectSome),
+			l.versus("sqlx Select", p, 2, l.loadMixed, func(db *sql.DB) (int, error) { return sqlxSelect(db, l.rows(500_000)) }),
 			l.versus("sqlx NamedExec of 1,000 rows", p, 2, l.createSinks, func(db *sql.DB) (int, error) {
-				n, err := repeat(l.rows(20), func(int) error {
-					_, err := sqlx.NewDb(db, "").NamedExec("INSERT INTO sink (id, count, score, name, kind, at, extra) "+
-						"VALUES (:id, :count, :score, :name, :kind, :at, :extra)", thousand)
-					return err
-				})
-				return n * len(thousand), err
+				return times(callsARound, func() (int, error) { return namedExec(db, thousand) })()
 			}),
 		)
 	}
-	return append(cases, contest{name: "Floor: sqlx Select (native)", peer: "a driver that does nothing", prepare: func() (work, work, error) {
-		idle := sql.OpenDB(idleDriver{l.rows(500_000), []string{"id", "count", "score", "name", "kind", "at", "extra"}})
-		return func() (int, error) { return selectSome(l.ours(native)) }, func() (int, error) { return selectSome(idle) }, loadMixed()
-	}})
+	return cases
 }
 
 // gormRow is mixedRow as a model.
@@ -54,32 +51,47 @@ type gormRow struct {
 	Extra sql.NullInt64
 }
 
-func (l *lab) gormCases() (cases []contest) {
-	versus := func(name, protocol string, do func(*gorm.DB) (int, error)) contest {
-		return contest{name + " (" + protocol + ")", "its stock dialect", 1.5, func() (work, work, error) {
-			ours, ourErr := gorm.Open(gormdialect.New(gormdialect.Config{Conn: l.ours(protocol)}), &gorm.Config{Logger: logger.Discard})
-			theirs, theirErr := gorm.Open(stock.New(stock.Config{Conn: l.theirs(protocol)}), &gorm.Config{Logger: logger.Discard})
-			return func() (int, error) { return do(ours) }, func() (int, error) { return do(theirs) },
-				errors.Join(ourErr, theirErr, l.load(mixed), l.createSinks())
-		}}
+// ourGORM and theirGORM panic, since only a dead server fails them.
+func ourGORM(db *sql.DB) *gorm.DB   { return openGORM(gormdialect.New(gormdialect.Config{Conn: db})) }
+func theirGORM(db *sql.DB) *gorm.DB { return openGORM(stock.New(stock.Config{Conn: db})) }
+
+func openGORM(dialect gorm.Dialector) *gorm.DB {
+	db, err := gorm.Open(dialect, &gorm.Config{Logger: logger.Discard})
+	if err != nil {
+		panic(err)
 	}
+	return db
+}
+
+func gormFind(db *gorm.DB, limit int) work {
+	return func() (int, error) {
+		var found []gormRow
+		err := db.Table(mixed.table).Limit(limit).Find(&found).Error
+		return len(found), err
+	}
+}
+
+// gormCreate sends one batch, because the stock dialect fails on a second in the same transaction.
+func gormCreate(db *gorm.DB, size int) work {
 	var models []gormRow
-	for row := range mixedRows(1000) {
+	for row := range mixedRows(size) {
 		row.ID++ // zero would mean that the key is missing
 		models = append(models, gormRow(row))
 	}
+	return func() (int, error) { return size, db.Table("sink").CreateInBatches(models, size).Error }
+}
+
+func (l *lab) gormCases() (cases []contest) {
+	versus := func(name, protocol string, goal float64, do func(*gorm.DB) work) contest {
+		return contest{name + " (" + protocol + ")", stockDialect, goal, func() (work, work, error) {
+			return do(ourGORM(l.ours(protocol))), do(theirGORM(l.theirs(protocol))), errors.Join(l.loadMixed(), l.createSinks())
+		}}
+	}
 	for _, p := range protocols {
 		cases = append(cases,
-			versus("GORM Find", p, func(db *gorm.DB) (int, error) {
-				var found []gormRow
-				err := db.Table(mixed.table).Limit(l.rows(200_000)).Find(&found).Error
-				return len(found), err
-			}),
-			versus("GORM CreateInBatches of 1,000", p, func(db *gorm.DB) (int, error) {
-				// One batch a call, because the stock dialect fails on a second in the same transaction.
-				n, err := repeat(l.rows(100), func(int) error { return db.Table("sink").CreateInBatches(models, len(models)).Error })
-				return n * len(models), err
-			}),
+			versus("GORM Find", p, 1.5, func(db *gorm.DB) work { return gormFind(db, l.rows(200_000)) }),
+			versus("GORM CreateInBatches of 1,000", p, 1.5, func(db *gorm.DB) work { return times(callsARound, gormCreate(db, 1000)) }),
+			versus("GORM CreateInBatches of 50,000", p, 1.5, func(db *gorm.DB) work { return gormCreate(db, l.rows(50_000)) }),
 		)
 	}
 	return cases

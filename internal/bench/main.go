@@ -12,13 +12,15 @@ import (
 	"runtime"
 	"runtime/pprof"
 	"strings"
+	"time"
 
 	"github.com/arrowhouse-go/arrowhouse/internal/chtest"
 )
 
 var (
 	only    = flag.String("run", "", "time only the cases that match this expression")
-	rounds  = flag.Int("rounds", 5, "timed rounds for each contender")
+	rounds  = flag.Int("rounds", 5, "the fewest timed rounds for each contender")
+	least   = flag.Duration("time", 3*time.Second, "the least time for the rounds of one case")
 	scale   = flag.Float64("scale", 1, "multiplies the number of rows")
 	profile = flag.String("cpuprofile", "", "profile arrowhouse alone, into this file")
 	oldGo   = flag.String("oldgo", "go1.26.8", "the toolchain for the case without RowsColumnScanner; empty skips it")
@@ -43,7 +45,7 @@ func run() error {
 	}
 	defer server.Stop()
 	lab := newLab(server, *scale)
-	defer lab.close()
+	defer lab.closePools()
 
 	if *profile != "" {
 		file, err := os.Create(*profile)
@@ -55,13 +57,14 @@ func run() error {
 		}
 		defer pprof.StopCPUProfile()
 	}
-	if pattern.MatchString("Slow consumer") { // first, since what other cases keep would delay the collector
+	if pattern.MatchString("Slow consumer") {
 		if err := lab.reportMemory(os.Stdout); err != nil {
 			return err
 		}
+		lab.closePools()
 	}
 	if !*nested {
-		fmt.Printf("%s, %s/%s, %d cores, median of %d rounds\n\n%s", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds, header)
+		fmt.Printf("%s, %s/%s, %d cores\n\n%s", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), header)
 	}
 	for _, c := range lab.cases() {
 		if !pattern.MatchString(c.name) {
@@ -70,9 +73,10 @@ func run() error {
 		if *nested {
 			c.name, c.goal = c.name+", "+runtime.Version(), 1.5
 		}
-		if err := c.report(os.Stdout, *rounds, *profile != ""); err != nil {
+		if err := c.report(os.Stdout); err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
+		lab.closePools()
 	}
 	if *only != "" || *oldGo == "" || strings.HasPrefix(runtime.Version(), *oldGo) {
 		return nil

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"math"
 	"runtime"
 	"runtime/metrics"
 	"slices"
@@ -27,15 +28,14 @@ const header = "| Work | Against | Ours | Theirs | Ratio | Goal | CPU | Allocati
 // sample is what one round cost for each row or call.
 type sample struct{ wall, cpu, allocations float64 }
 
-func (c contest) report(w io.Writer, rounds int, oursAlone bool) error {
+func (c contest) report(w io.Writer) error {
 	ours, theirs, err := c.prepare()
 	if err != nil {
 		return err
 	}
-	if oursAlone {
+	if *profile != "" {
 		theirs = ours
 	}
-	var samples [2][]sample
 	var peaks [2]uint64
 	var counts [2]int
 	contenders := [2]work{ours, theirs}
@@ -47,26 +47,42 @@ func (c contest) report(w io.Writer, rounds int, oursAlone bool) error {
 	if counts[0] != counts[1] || counts[0] == 0 {
 		return fmt.Errorf("we handled %d rows, and %s %d", counts[0], c.peer, counts[1])
 	}
-	for round := range 2 * rounds {
-		i := (round + round/2) % 2 // each goes first in turn
-		s, err := measure(contenders[i])
-		if err != nil {
-			return err
-		}
-		samples[i] = append(samples[i], s)
+	pairs, err := alternate(contenders)
+	if err != nil {
+		return err
 	}
 
-	our, their := median(samples[0]), median(samples[1])
-	ratio, goal := their.wall/our.wall, fmt.Sprintf("%.3gx", c.goal)
+	// A ratio is taken within each pair, because the machine's speed drifts between them.
+	ratio := median(pairs, func(p pair) float64 { return p[1].wall / p[0].wall })
+	cpu := median(pairs, func(p pair) float64 { return p[0].cpu / p[1].cpu })
+	wall := func(i int) string { return span(median(pairs, func(p pair) float64 { return p[i].wall })) }
+	allocations := func(i int) string { return count(median(pairs, func(p pair) float64 { return p[i].allocations })) }
+	goal := fmt.Sprintf("%.3gx", c.goal)
 	if c.goal == 0 {
 		goal = ""
-	} else if ratio < c.goal {
+	} else if math.Round(100*ratio) < math.Round(100*c.goal) {
 		goal += " missed"
 	}
 	_, err = fmt.Fprintf(w, "| %s | %s | %s | %s | %.2fx | %s | %.2f | %s / %s | %d / %d |\n",
-		c.name, c.peer, span(our.wall), span(their.wall), ratio, goal, our.cpu/their.cpu,
-		count(our.allocations), count(their.allocations), peaks[0]>>20, peaks[1]>>20)
+		c.name, c.peer, wall(0), wall(1), ratio, goal, cpu, allocations(0), allocations(1), peaks[0]>>20, peaks[1]>>20)
 	return err
+}
+
+// pair is a round of ours and the peer's round next to it.
+type pair [2]sample
+
+func alternate(contenders [2]work) (pairs []pair, err error) {
+	for start := time.Now(); len(pairs) < *rounds || time.Since(start) < *least; {
+		var p pair
+		for turn := range contenders {
+			i := (turn + len(pairs)) % 2 // each goes first in turn
+			if p[i], err = measure(contenders[i]); err != nil {
+				return nil, err
+			}
+		}
+		pairs = append(pairs, p)
+	}
+	return pairs, nil
 }
 
 func measure(do work) (sample, error) {
@@ -106,20 +122,13 @@ func peakHeap(do work) (peak uint64, n int, err error) {
 	}
 }
 
-func median(samples []sample) sample {
-	of := func(field func(sample) float64) float64 {
-		values := make([]float64, len(samples))
-		for i, s := range samples {
-			values[i] = field(s)
-		}
-		slices.Sort(values)
-		return values[len(values)/2]
+func median(pairs []pair, of func(pair) float64) float64 {
+	values := make([]float64, len(pairs))
+	for i, p := range pairs {
+		values[i] = of(p)
 	}
-	return sample{
-		of(func(s sample) float64 { return s.wall }),
-		of(func(s sample) float64 { return s.cpu }),
-		of(func(s sample) float64 { return s.allocations }),
-	}
+	slices.Sort(values)
+	return values[len(values)/2]
 }
 
 func span(ns float64) string {

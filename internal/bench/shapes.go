@@ -58,6 +58,13 @@ var logs = shape{"logs", 500_000, `fromUnixTimestamp64Nano(toInt64(1700000000000
 		return []any{new(time.Time), new(string), new(string), new(uuid.UUID), new(string), new(int), new(string)}
 	}}
 
+var nestedValues = shape{"nested_values", 200_000, `generateUUIDv4() AS id, toDecimal64(number / 7, 4) AS price,
+	arrayMap(x -> toFloat32(x / 3), range(number % 32)) AS vector, arrayMap(x -> toString(x + number), range(number % 10)) AS tags,
+	map('host', toString(number), 'zone', 'eu', 'app', toString(number % 9)) AS labels`,
+	func() []any {
+		return []any{new(uuid.UUID), new(decimal.Decimal), new([]float32), new([]string), new(map[string]string)}
+	}}
+
 var oneColumn = single[uint64]("one", "number", 5_000_000)
 
 func single[T any](table, expression string, rows int) shape {
