@@ -3,6 +3,7 @@ package conn
 import (
 	"context"
 	"database/sql/driver"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -34,8 +35,10 @@ type batch struct {
 	wantsDefault []bool
 	// text holds the tuples that are not yet a page, if they have expressions.
 	text []byte
-	// kept holds the arguments of all pending rows while the table is presumed.
-	kept            [][]driver.NamedValue
+	// kept holds the arguments of all pending rows while the table is presumed,
+	// keptWidth for each Exec.
+	kept            []driver.Value
+	keptWidth       int
 	countBeforeKept int64
 }
 
@@ -190,8 +193,7 @@ func (b *batch) send(outer *call) error {
 	if !b.hasExpressions {
 		request := b.table.newLayout(slices.Clone(b.wantsDefault)).bound(nil, pages)
 		request.request.SQL = b.withNextToken(request.request.SQL)
-		_, stale, err := c.runInsert(b.table, request)
-		if !stale {
+		if _, err := c.runInsert(b.table, request); !errors.Is(err, errStale) {
 			return err
 		}
 		if err := b.startOver(c.ctx); err != nil {

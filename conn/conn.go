@@ -23,8 +23,6 @@ type Conn struct {
 	token string
 	// knownTables holds the server's last statement of each table's columns.
 	knownTables map[string]string
-	// last is the latest text with arguments. Multi-row INSERTs are long, and repeat.
-	last *script
 }
 
 var _ interface {
@@ -41,13 +39,13 @@ var _ interface {
 
 // ExecContext runs a statement, or without arguments a script.
 func (c *Conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	if len(args) == 0 || len(query) > maxQuerySize {
-		return c.exec(ctx, parse(query), args)
+	if len(args) == 0 {
+		return c.exec(ctx, parse(query), nil)
 	}
-	if c.last == nil || c.last.text != query {
-		c.last = parse(query)
+	if s := parseRepeatedTuple(query, args); s != nil && optionsOf(ctx).task == nil {
+		return c.exec(ctx, s, args)
 	}
-	return c.exec(ctx, c.last, args)
+	return c.exec(ctx, parse(query), args)
 }
 
 // QueryContext runs one statement, and returns when its first rows or its

@@ -50,7 +50,7 @@ func (c *call) newInserter(t *template, args []driver.NamedValue, mayPresume boo
 			return in, nil
 		}
 	}
-	described, _, err := c.describe(target, in.params)
+	described, err := c.describe(target, in.params)
 	if err != nil {
 		return nil, err
 	}
@@ -76,12 +76,13 @@ func (in *inserter) bind(args []driver.NamedValue) (*bound, error) {
 		}
 		b = &bound{statement: in.Statement, request: engine.Request{SQL: string(text)}, rows: &in.count}
 	} else {
+		in.sheet.reserve(len(args) / len(in.sheet.columns))
 		if _, err := in.add(args); err != nil {
 			return nil, err
 		}
 		wantsDefault := make([]bool, len(in.table.columns))
 		encoded := in.sheet.encode(in.table, nil, wantsDefault)
-		b = in.table.newLayout(wantsDefault).bound(&in.count, func(yield func(page, error) bool) { yield(encoded, nil) })
+		b = in.table.newLayout(wantsDefault).bound(&in.count, encoded.alone)
 	}
 	b.request.Params = in.params
 	return b, nil
@@ -89,7 +90,7 @@ func (in *inserter) bind(args []driver.NamedValue) (*bound, error) {
 
 // add appends the rows of one call to the sheet, and returns how many.
 func (in *inserter) add(args []driver.NamedValue) (rows int, err error) {
-	columns, cells := in.sheet.columns, max(len(in.cells), len(in.sheet.columns))
+	columns, cells := in.sheet.columns, max(len(in.cells), len(in.sheet.columns))*(1+in.repeats)
 	direct := in.inOrder && len(args) == cells
 	for i := 0; direct && i < len(args); i++ {
 		direct = args[i].Name == ""

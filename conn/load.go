@@ -2,6 +2,7 @@ package conn
 
 import (
 	"database/sql/driver"
+	"errors"
 	"iter"
 	"reflect"
 	"slices"
@@ -10,19 +11,13 @@ import (
 	"github.com/arrowhouse-go/arrowhouse/engine"
 	"github.com/arrowhouse-go/arrowhouse/internal/block"
 	"github.com/arrowhouse-go/arrowhouse/internal/govalue"
+	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
 )
 
-// lookUpTarget describes the table of a bare INSERT.
-func (c *call) lookUpTarget(s *script) (*table, []tableColumn, error) {
-	statement, err := s.only()
-	if err != nil {
-		return nil, nil, err
-	}
-	target, ok := statement.Target()
-	if !ok {
-		return nil, nil, engine.Rejectf("the statement is not an INSERT into a table")
-	}
-	return c.describe(target, nil)
+// bareTarget is the table of the INSERT that a helper has written for its task.
+func (s *script) bareTarget() sqltext.Target {
+	target, _ := s.statements[0].Target()
+	return target
 }
 
 // Load inserts Go values: structs by their fields, or scalars into a table
@@ -34,64 +29,118 @@ type Load[T any] struct {
 
 func (t *Load[T]) perform(c *call, s *script, _ []driver.NamedValue) (driver.Result, error) {
 	t.reached = true
-	table, all, err := c.lookUpTarget(s)
-	if err != nil {
-		return nil, c.blame(err)
+	l := &loader[T]{streamer: streamer{call: c}, target: s.bareTarget()}
+	l.record = reflect.ValueOf(&l.row).Elem()
+	if presumed := c.presume(l.target); presumed == nil || !govalue.IsImmutable(l.record.Type()) || l.aimAt(presumed) != nil {
+		if err := l.startOver(); err != nil {
+			return nil, c.blame(err)
+		}
 	}
-	fields, err := table.chooseFields(all, reflect.TypeFor[T]())
-	if err != nil {
-		return nil, err
+	result, err := l.finish(func() error {
+		for row := range t.Rows {
+			if err := l.add(row); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if errors.Is(err, errStale) {
+		return l.finish(l.startOver)
 	}
-	out, err := c.newStreamer(table, func(i int) bool { return mayBeNil(fields[i]) })
-	if err != nil {
-		return nil, err
-	}
-	return out.finish(func() error { return t.produce(out, fields) })
+	return result, err
 }
 
-func (t *Load[T]) produce(out *streamer, fields []govalue.Field) error {
-	var row T
-	record := reflect.ValueOf(&row).Elem()
-	isPointer := record.Kind() == reflect.Pointer && fields[0].Index != nil
-	// Fields that sit in row itself are found once, since every row is copied there.
-	fixed := make([]reflect.Value, len(fields))
-	for i, field := range fields {
-		if !isPointer {
-			fixed[i] = field.Get(record)
+// loader streams rows of one Go type.
+type loader[T any] struct {
+	streamer
+	target sqltext.Target
+	fields []govalue.Field
+	// kept holds all rows so far while the table is presumed.
+	kept []T
+
+	// Every row is copied to row, so fields that sit in it are found only once.
+	row    T
+	record reflect.Value
+	fixed  []reflect.Value
+
+	appenders []block.Appender // of the sheet filling
+	filling   *sheet
+	bySheet   map[*sheet][]block.Appender
+}
+
+func (l *loader[T]) aimAt(t *table) (err error) {
+	if l.fields, err = t.chooseFields(l.record.Type()); err != nil {
+		return err
+	}
+	l.fixed, l.bySheet = make([]reflect.Value, len(l.fields)), map[*sheet][]block.Appender{}
+	for i, field := range l.fields {
+		if !l.isIndirect() {
+			l.fixed[i] = field.Get(l.record)
 		}
 	}
-	bySheet := map[*sheet][]block.Appender{}
-	var current *sheet
-	var appenders []block.Appender
+	return l.streamer.aimAt(t, func(i int) bool { return mayBeNil(l.fields[i]) })
+}
 
-	for row = range t.Rows {
-		if current != out.sheet {
-			if current = out.sheet; bySheet[current] == nil {
-				for i, column := range current.columns {
-					bySheet[current] = append(bySheet[current], column.Appender(fields[i].Type))
-				}
-			}
-			appenders = bySheet[current]
+// isIndirect reports whether a row is a pointer to a struct.
+func (l *loader[T]) isIndirect() bool {
+	return l.record.Kind() == reflect.Pointer && l.fields[0].Index != nil
+}
+
+// startOver looks the table up, and adds the kept rows again.
+func (l *loader[T]) startOver() error {
+	described, err := l.call.describe(l.target, nil)
+	if err == nil {
+		err = l.aimAt(described)
+	}
+	for i := 0; err == nil && i < len(l.kept); i++ {
+		err = l.add(l.kept[i])
+	}
+	l.kept = nil
+	return err
+}
+
+func (l *loader[T]) add(row T) error {
+	if l.table.presumed != "" {
+		if l.row = row; l.sheet.mayKeep(len(l.kept)*len(l.fields)) && l.appendRow() == nil {
+			l.kept = append(l.kept, row)
+			l.note(1)
+			return nil
 		}
-		if isPointer && record.IsNil() {
-			return engine.Rejectf("row %d is nil", out.count+1)
-		}
-		for i, value := range fixed {
-			if !value.IsValid() {
-				value = fields[i].Get(reflect.Indirect(record))
-			}
-			var err error
-			if value.IsValid() {
-				err = appenders[i](value)
-			} else {
-				err = current.columns[i].Append(nil)
-			}
-			if err != nil {
-				return out.table.columns[i].rejectCell(out.count+1, err)
-			}
-		}
-		if err := out.added(1); err != nil {
+		if err := l.startOver(); err != nil {
 			return err
+		}
+	}
+	l.row = row
+	if err := l.appendRow(); err != nil {
+		return err
+	}
+	return l.added(1)
+}
+
+func (l *loader[T]) appendRow() error {
+	if l.filling != l.sheet {
+		if l.filling = l.sheet; l.bySheet[l.sheet] == nil {
+			for i, column := range l.sheet.columns {
+				l.bySheet[l.sheet] = append(l.bySheet[l.sheet], column.Appender(l.fields[i].Type))
+			}
+		}
+		l.appenders = l.bySheet[l.sheet]
+	}
+	if l.isIndirect() && l.record.IsNil() {
+		return engine.Rejectf("row %d is nil", l.count+1)
+	}
+	for i, value := range l.fixed {
+		if !value.IsValid() {
+			value = l.fields[i].Get(reflect.Indirect(l.record))
+		}
+		var err error
+		if value.IsValid() {
+			err = l.appenders[i](value)
+		} else {
+			err = l.sheet.columns[i].Append(nil)
+		}
+		if err != nil {
+			return l.table.columns[i].rejectCell(l.count+1, err)
 		}
 	}
 	return nil
@@ -99,7 +148,7 @@ func (t *Load[T]) produce(out *streamer, fields []govalue.Field) error {
 
 // chooseFields makes the columns that rowType has fields for the ones to fill.
 // A field without a column is an error, since its values would be lost.
-func (t *table) chooseFields(all []tableColumn, rowType reflect.Type) ([]govalue.Field, error) {
+func (t *table) chooseFields(rowType reflect.Type) ([]govalue.Field, error) {
 	record := rowType
 	if record.Kind() == reflect.Pointer {
 		record = record.Elem()
@@ -113,7 +162,7 @@ func (t *table) chooseFields(all []tableColumn, rowType reflect.Type) ([]govalue
 	unused := slices.Clone(govalue.Fields(record))
 	var chosen []govalue.Field
 	var names []string
-	for _, column := range all {
+	for _, column := range t.all {
 		field, ok := govalue.Match(govalue.Fields(record), column.name)
 		if !ok {
 			continue
@@ -129,7 +178,7 @@ func (t *table) chooseFields(all []tableColumn, rowType reflect.Type) ([]govalue
 	if len(chosen) == 0 {
 		return nil, engine.Rejectf("%s has no field for a column of %s", record, t.Table)
 	}
-	return chosen, t.choose(all, names)
+	return chosen, t.choose(names)
 }
 
 // mayBeNil is false only for a field that certainly holds a value.

@@ -21,7 +21,7 @@ type LoadArrow struct {
 
 func (t *LoadArrow) perform(c *call, s *script, _ []driver.NamedValue) (driver.Result, error) {
 	t.reached = true
-	table, all, err := c.lookUpTarget(s)
+	table, err := c.describe(s.bareTarget(), nil)
 	if err != nil {
 		return nil, c.blame(err)
 	}
@@ -33,12 +33,12 @@ func (t *LoadArrow) perform(c *call, s *script, _ []driver.NamedValue) (driver.R
 	if len(names) == 0 {
 		return nil, engine.Rejectf("the Arrow schema has no columns")
 	}
-	if err := table.choose(all, names); err != nil {
+	if err := table.choose(names); err != nil {
 		return nil, err
 	}
 	// Producers are careless about a field's Nullable, so any may hold a NULL.
-	out, err := c.newStreamer(table, func(int) bool { return true })
-	if err != nil {
+	out := &streamer{call: c}
+	if err := out.aimAt(table, func(int) bool { return true }); err != nil {
 		return nil, err
 	}
 	return out.finish(func() error {

@@ -4,14 +4,14 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/arrowhouse-go/arrowhouse/engine"
+	"github.com/arrowhouse-go/arrowhouse/internal/govalue"
 	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
 )
 
@@ -22,9 +22,9 @@ import (
 
 const (
 	maxKnownTables = 256
-	// maxPresumedRows is how many rows' arguments a batch keeps for starting
-	// over. For a larger batch a look-up costs little.
-	maxPresumedRows = 256
+	// maxKeptValues bounds what an insert keeps for starting over, as does the
+	// size of one block. For a larger insert a look-up costs little.
+	maxKeptValues = 1 << 16
 )
 
 // presumption is the server's last and current statement of a table's columns.
@@ -46,7 +46,7 @@ func (c *call) presume(target sqltext.Target) *table {
 	if description == "" {
 		return nil
 	}
-	t, _, err := newTable(target, parseDescription(description))
+	t, err := newTable(target, parseDescription(description))
 	if err != nil {
 		return nil
 	}
@@ -71,20 +71,22 @@ func parseDescription(description string) (described [][]string) {
 	return described
 }
 
-// runInsert sends an INSERT into t. stale says that it has stored nothing,
-// because t was presumed wrongly.
-func (c *call) runInsert(t *table, b *bound) (result affected, stale bool, err error) {
+// errStale says that an INSERT has stored nothing, because its table was presumed wrongly.
+var errStale = errors.New("the table's columns have changed")
+
+// runInsert sends an INSERT into t, and notes what the server states of it.
+func (c *call) runInsert(t *table, b *bound) (affected, error) {
 	if t.presumed != "" && b.request.Body.NullsAsDefaults != "" {
-		return affected{}, true, nil // the server would state the columns of the input
+		return affected{}, errStale // the server would state the columns of the input
 	}
 	t.stated.Store("")
 	if tx := c.conn.tx; tx != nil && !c.internal {
 		if err := tx.makeWayFor(c, b.statement); err != nil { // so that what is pending counts as run
-			return affected{}, false, err
+			return affected{}, err
 		}
 	}
 	ran := c.ran
-	result, err = c.run(b)
+	result, err := c.run(b)
 	known, stated := c.conn.knownTables, t.stated.Load().(string)
 	if delete(known, t.Table); len(known) == maxKnownTables {
 		clear(known)
@@ -93,10 +95,10 @@ func (c *call) runInsert(t *table, b *bound) (result affected, stale bool, err e
 		known[t.Table] = stated
 	}
 	_, refused := errors.AsType[*engine.ServerError](err)
-	if stale = !t.holds() && (err == nil || refused); stale {
-		c.ran = ran
+	if !t.holds() && (err == nil || refused) {
+		c.ran, err = ran, errStale
 	}
-	return result, stale, err
+	return result, err
 }
 
 // execInsert runs an INSERT of arguments at once.
@@ -112,39 +114,44 @@ func (c *call) execInsert(t *template, args []driver.NamedValue) (affected, erro
 		} else if err != nil {
 			return affected{}, err
 		}
-		if result, stale, err := c.runInsert(in.table, b); !stale {
+		if result, err := c.runInsert(in.table, b); !errors.Is(err, errStale) {
 			return result, err
 		}
 	}
 }
 
+// mayKeep reports whether an insert that has kept so many values may go on presuming.
+func (s *sheet) mayKeep(values int) bool { return values < maxKeptValues && !s.isFull() }
+
 // appendPresuming adds rows to a batch whose table is presumed, and keeps their
 // arguments. It reports false if the table must be looked up first.
 func (b *batch) appendPresuming(args []driver.NamedValue) (int, bool) {
 	if len(b.kept) == 0 {
-		b.countBeforeKept = b.count
+		b.countBeforeKept, b.keptWidth = b.count, len(args)
 	}
-	if len(b.kept) == maxPresumedRows || len(args) > len(b.table.columns) || slices.ContainsFunc(args, mayChange) {
+	if !b.sheet.mayKeep(len(b.kept)) || len(args) != b.keptWidth || slices.ContainsFunc(args, cannotKeep) {
 		return 0, false
 	}
 	rows, err := b.inserter.add(args)
 	if err != nil {
 		return 0, false
 	}
-	b.kept = append(b.kept, slices.Clone(args))
+	if cap(b.kept)-len(b.kept) < len(args) {
+		b.kept = slices.Grow(b.kept, len(b.kept)+16*len(args)) // append would grow it by only a quarter
+	}
+	for i := range args {
+		b.kept = append(b.kept, args[i].Value)
+	}
 	return rows, true
 }
 
-// mayChange is false for an argument that the caller cannot alter after Exec,
-// and that is cheap to keep.
-func mayChange(arg driver.NamedValue) bool {
-	switch v := arg.Value.(type) {
-	case nil, bool, int, int8, int16, int32, int64, uint, uint8, uint16, uint32, uint64, float32, float64, time.Time, uuid.UUID:
-		return false
-	case string:
-		return len(v) > 1<<10
+// cannotKeep reports an argument that has a name, or that the caller may alter after Exec.
+func cannotKeep(arg driver.NamedValue) bool {
+	switch arg.Value.(type) {
+	case nil, bool, int, int32, int64, uint32, uint64, float64, string, time.Time: // without reflection
+		return arg.Name != ""
 	}
-	return true
+	return arg.Name != "" || !govalue.IsImmutable(reflect.TypeOf(arg.Value))
 }
 
 // startOver looks the table up, and adds the kept rows again.
@@ -154,8 +161,8 @@ func (b *batch) startOver(ctx context.Context) error {
 	if err := b.describe(ctx, b.template, false); err != nil {
 		return err
 	}
-	for _, args := range kept {
-		if _, err := b.inserter.add(args); err != nil {
+	for values := range slices.Chunk(kept, b.keptWidth) {
+		if _, err := b.inserter.add(positional(values)); err != nil {
 			return err
 		}
 	}

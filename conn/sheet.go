@@ -1,6 +1,8 @@
 package conn
 
 import (
+	"slices"
+
 	"github.com/arrowhouse-go/arrowhouse/internal/block"
 )
 
@@ -31,6 +33,12 @@ func (t *table) newSheet(clock block.Clock) (*sheet, error) {
 	return s, nil
 }
 
+func (s *sheet) reserve(rows int) {
+	for _, c := range s.columns {
+		c.Reserve(rows)
+	}
+}
+
 func (s *sheet) isFull() bool {
 	if s.rows < s.checkAt {
 		return false
@@ -54,10 +62,13 @@ type page struct {
 	ends []int
 }
 
+// alone yields p as the only page of an INSERT.
+func (p page) alone(yield func(page, error) bool) { yield(p, nil) }
+
 // encode empties the sheet into a page, reusing buf. It notes in wantsDefault
 // the columns in which a NULL asks for the DEFAULT.
 func (s *sheet) encode(t *table, buf []byte, wantsDefault []bool) page {
-	p := page{rows: s.rows, data: buf[:0], ends: make([]int, len(s.columns))}
+	p := page{rows: s.rows, data: slices.Grow(buf[:0], s.size()), ends: make([]int, len(s.columns))}
 	for i, c := range s.columns {
 		if wantsDefault != nil && t.columns[i].defaultsByNull() && c.HasNulls() {
 			wantsDefault[i] = true

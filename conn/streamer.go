@@ -29,18 +29,18 @@ type streamer struct {
 	err    error // the run's, once done
 }
 
-// newStreamer needs to know beforehand which columns can have nil, because
-// the types of all blocks are fixed by the first.
-func (c *call) newStreamer(t *table, mayBeNil func(column int) bool) (s *streamer, err error) {
-	if tx := c.conn.tx; tx != nil && tx.readOnly {
-		return nil, errReadOnly
+// aimAt begins with no rows. It needs to know beforehand which columns can
+// have nil, because the types of all blocks are fixed by the first.
+func (s *streamer) aimAt(t *table, mayBeNil func(column int) bool) (err error) {
+	if tx := s.call.conn.tx; tx != nil && tx.readOnly {
+		return errReadOnly
 	}
-	s = &streamer{call: c, table: t, wantsDefault: make([]bool, len(t.columns))}
+	s.table, s.count, s.wantsDefault = t, 0, make([]bool, len(t.columns))
 	for i := range t.columns {
 		s.wantsDefault[i] = t.columns[i].defaultsByNull() && mayBeNil(i)
 	}
-	s.sheet, err = t.newSheet(c.clock)
-	return s, err
+	s.sheet, err = t.newSheet(s.call.clock)
+	return err
 }
 
 // needsClock reports whether a column could need the session's time zone.
@@ -105,10 +105,15 @@ func (s *streamer) handOver(full *sheet) bool {
 // errRunEnded stops the producing. The run's own error is the one to report.
 var errRunEnded = errors.New("the server ended the insert before its last row")
 
-// added counts rows that were appended to the sheet, which it may replace.
-func (s *streamer) added(rows int) error {
+// note counts rows that were appended to the sheet.
+func (s *streamer) note(rows int) {
 	s.count += int64(rows)
-	if s.sheet.rows += rows; !s.sheet.isFull() {
+	s.sheet.rows += rows
+}
+
+// added notes rows, and sends and replaces the sheet if they have filled it.
+func (s *streamer) added(rows int) error {
+	if s.note(rows); !s.sheet.isFull() {
 		return nil
 	}
 	if s.done == nil {
@@ -133,7 +138,7 @@ func (s *streamer) finish(produce func() error) (driver.Result, error) {
 		return affected{}, c.blame(err)
 	case s.done == nil:
 		encoded := s.sheet.encode(s.table, nil, nil)
-		result, err := c.run(s.table.newLayout(s.wantsDefault).bound(&s.count, func(yield func(page, error) bool) { yield(encoded, nil) }))
+		result, err := c.runInsert(s.table, s.table.newLayout(s.wantsDefault).bound(&s.count, encoded.alone))
 		return result, c.blame(err)
 	case err == nil && (s.sheet.rows == 0 || s.handOver(s.sheet)) && s.handOver(nil):
 		<-s.done

@@ -27,51 +27,52 @@ type tableColumn struct {
 type table struct {
 	sqltext.Target
 	presumption
-	columns []tableColumn
+	// columns are the ones to fill, of all.
+	columns, all []tableColumn
 }
 
 // describe looks up a target. Its columns are those listed, or else those
-// that an INSERT without a list fills. all also has the others.
-func (c *call) describe(target sqltext.Target, params map[string]string) (*table, []tableColumn, error) {
+// that an INSERT without a list fills.
+func (c *call) describe(target sqltext.Target, params map[string]string) (*table, error) {
 	described, err := lookUp[[]string](c, "DESCRIBE TABLE "+target.Table, params)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	return newTable(target, described)
 }
 
 // newTable takes the name, type and kind of default of each column.
-func newTable(target sqltext.Target, described [][]string) (t *table, all []tableColumn, err error) {
+func newTable(target sqltext.Target, described [][]string) (t *table, err error) {
 	t = &table{Target: target}
 	for _, row := range described {
 		if len(row) < 3 {
-			return nil, nil, fmt.Errorf("DESCRIBE TABLE gave %d columns, and not name, type and default_type", len(row))
+			return nil, fmt.Errorf("DESCRIBE TABLE gave %d columns, and not name, type and default_type", len(row))
 		}
 		kind := row[2]
 		column := tableColumn{name: row[0], hasDefault: kind != "", computed: kind == "MATERIALIZED" || kind == "ALIAS"}
 		column.t, _ = chtype.Parse(chtype.OneLine(row[1])) // an unknown type matters only if the column is filled
-		if all = append(all, column); target.Columns == nil && (kind == "" || kind == "DEFAULT") {
+		if t.all = append(t.all, column); target.Columns == nil && (kind == "" || kind == "DEFAULT") {
 			t.columns = append(t.columns, column)
 		}
 	}
 	if target.Columns != nil {
-		err = t.choose(all, target.Columns)
+		err = t.choose(target.Columns)
 	}
-	return t, all, err
+	return t, err
 }
 
 // choose makes the named columns the ones to fill.
-func (t *table) choose(all []tableColumn, names []string) error {
+func (t *table) choose(names []string) error {
 	t.columns = t.columns[:0:0]
 	for n, name := range names {
-		i := slices.IndexFunc(all, func(c tableColumn) bool { return c.name == name })
+		i := slices.IndexFunc(t.all, func(c tableColumn) bool { return c.name == name })
 		if i < 0 {
 			return engine.Rejectf("table %s has no column %q", t.Table, name)
 		}
 		if slices.Contains(names[:n], name) {
 			return engine.Rejectf("column %q is given twice", name)
 		}
-		t.columns = append(t.columns, all[i])
+		t.columns = append(t.columns, t.all[i])
 	}
 	return nil
 }

@@ -52,6 +52,8 @@ type template struct {
 	hasExpressions bool
 	// inOrder says that the positional arguments are exactly the cells, in order.
 	inOrder bool
+	// repeats counts further copies of the only tuple, which the text leaves out.
+	repeats int
 }
 
 const expression = -1

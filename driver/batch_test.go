@@ -76,6 +76,42 @@ func TestInsertForms(t *testing.T) {
 	})
 }
 
+func TestManyTuples(t *testing.T) {
+	ch.EachEngine(t, func(t *testing.T, e ch.Engine) {
+		db := e.Open(t)
+		ch.Exec(t, db, "CREATE TABLE t (a UInt8, b UInt8) ENGINE = Memory")
+		for _, c := range []struct {
+			values string
+			args   []any
+			want   string // the rows, or after ! part of the error
+		}{
+			{"(?,?),(?,?),(?,?)", []any{1, 2, 3, 4, 5, 6}, "[(1,2),(3,4),(5,6)]"},
+			{"( ?, ? ) ,\r\n( ?, ? );\r\n", []any{1, 2, 3, 4}, "[(1,2),(3,4)]"},
+			{"(?, ?), (?,?),(?,?)", []any{1, 2, 3, 4, 5, 6}, "[(1,2),(3,4),(5,6)]"},
+			{"(7,?+1),(?,?),(?,?)", []any{1, 3, 4, 5, 6}, "[(3,4),(5,6),(7,2)]"},
+			{"(?,?) -- (?,?),(?,?)", []any{1, 2}, "[(1,2)]"},
+			{"(?,?) -- (?,?),(?,?)", []any{1, 2, 3, 4}, "!argument 3 has no placeholder"},
+			{"(?,?),(?,?),(?,?)", []any{1, 2, 3, 4}, "!placeholder 5 has no argument"},
+			{"(?,?),(?,?)", []any{1, 2, 3, sql.Named("b", 4)}, "!placeholder 4 has no argument"},
+			{"(?,?),(?,?),(?,?)", []any{1, 2, 3, 4, 5, 300}, `!row 3, column "b"`},
+			{"(?),(?)", []any{1, 2}, "!2 columns and 1 values"},
+		} {
+			result, err := db.Exec("INSERT INTO t VALUES "+c.values, c.args...)
+			if reason, refused := strings.CutPrefix(c.want, "!"); refused {
+				ch.Fails(t, err, engine.ErrRejected, reason)
+				c.want = "[]"
+			} else {
+				ch.Must(t, err)
+				stored, err := result.RowsAffected()
+				ch.Must(t, err)
+				ch.Equal(t, int(stored), strings.Count(c.want, "("))
+			}
+			ch.Equal(t, ch.Get[string](t, db, "SELECT toString(arraySort(groupArray((a, b)))) FROM t"), c.want)
+			ch.Exec(t, db, "TRUNCATE TABLE t")
+		}
+	})
+}
+
 func TestMisfitStoresNothing(t *testing.T) {
 	ch.EachEngine(t, func(t *testing.T, e ch.Engine) {
 		db := e.Open(t)

@@ -16,10 +16,7 @@ import (
 	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
 )
 
-const (
-	codeSessionNotFound = 372
-	chunkSize           = 256 << 10
-)
+const codeSessionNotFound = 372
 
 // answer is the response to one run.
 type answer struct {
@@ -32,7 +29,6 @@ type answer struct {
 	decompressed io.ReadCloser
 	content      *trailerReader
 	zone         string
-	chunk        []byte
 	// whole says that the body was read to a clean end.
 	whole bool
 }
@@ -130,19 +126,12 @@ func (l *link) Next() (core.Piece, error) {
 }
 
 func (a *answer) nextChunk() (core.Piece, error) {
-	if a.chunk == nil {
-		a.chunk = make([]byte, chunkSize)
+	reader := &a.link.reader
+	if err := reader.Await(); err != nil {
+		ambiguous := a.link.hidesFailures || a.response.Header.Get("Content-Encoding") != ""
+		return core.Piece{}, a.conclude(err, ambiguous)
 	}
-	for {
-		n, err := a.content.Read(a.chunk)
-		if n > 0 {
-			return core.Piece{Bytes: bytes.Clone(a.chunk[:n])}, nil
-		}
-		if err != nil {
-			ambiguous := a.link.hidesFailures || a.response.Header.Get("Content-Encoding") != ""
-			return core.Piece{}, a.conclude(err, ambiguous)
-		}
-	}
+	return core.Piece{Bytes: bytes.Clone(reader.Take(len(reader.Buffered())))}, nil
 }
 
 // conclude decides what the end of the content means. If ambiguous, an

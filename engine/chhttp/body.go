@@ -68,6 +68,26 @@ func (b *requestBody) Read(p []byte) (int, error) {
 	return source.Read(p)
 }
 
+// WriteTo copies in steps that grow with the body. Those of net/http are so
+// small that passing them through the pipe would take most of an upload's time.
+func (b *requestBody) WriteTo(w io.Writer) (written int64, err error) {
+	for buf := make([]byte, 4<<10); ; {
+		n, err := b.Read(buf)
+		if err == io.EOF {
+			return written, nil
+		}
+		if err == nil {
+			n, err = w.Write(buf[:n])
+		}
+		if written += int64(n); err != nil {
+			return written, err
+		}
+		if n == len(buf) && n < 1<<20 {
+			buf = make([]byte, 4*n)
+		}
+	}
+}
+
 func (b *requestBody) source() (io.Reader, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

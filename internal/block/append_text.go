@@ -47,7 +47,7 @@ func putText[S string | []byte](c *Column, s S) error {
 	if len(c.data)+len(s) > wire.MaxBytes {
 		return errTooLong
 	}
-	c.data = append(c.data, s...)
+	c.data = append(reserve(c.data, len(s)), s...)
 	c.endString()
 	return nil
 }

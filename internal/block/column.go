@@ -95,6 +95,20 @@ func (c *Column) Size() int {
 	return size
 }
 
+// Reserve makes room for n more values, as far as their size is known.
+func (c *Column) Reserve(n int) {
+	switch {
+	case c.width > 0:
+		c.data = slices.Grow(c.data, n*c.width+8) // see appendFixed
+	case c.ends != nil:
+		c.ends = slices.Grow(c.ends, n)
+	case !c.isUnion():
+		for _, kid := range c.kids {
+			kid.Reserve(n)
+		}
+	}
+}
+
 // Truncate keeps the first n values. It also undoes an append that failed halfway.
 func (c *Column) Truncate(n int) {
 	switch t := c.Type; {

@@ -166,3 +166,22 @@ func IsPlain(t reflect.Type) bool {
 	}
 	return !t.Implements(valuerType) && !reflect.PointerTo(t).Implements(valuerType)
 }
+
+// IsImmutable reports whether a copy of a value of type t shares nothing that
+// the original's owner could change.
+func IsImmutable(t reflect.Type) bool {
+	switch {
+	case t == timeType, t == decimalType:
+		return true
+	case t.Kind() == reflect.Array:
+		return IsImmutable(t.Elem())
+	case t.Kind() == reflect.Struct:
+		for field := range t.Fields() {
+			if !IsImmutable(field.Type) {
+				return false
+			}
+		}
+		return true
+	}
+	return basicTypes[t.Kind()] != nil
+}
