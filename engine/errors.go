@@ -24,7 +24,7 @@ var (
 // fails may have stored part of its rows.
 type ServerError struct {
 	Code    int    // such as 60
-	Name    string // such as UNKNOWN_TABLE
+	Name    string // such as UNKNOWN_TABLE; on the native protocol, empty for a code that is newer than the driver
 	Message string
 }
 

@@ -37,9 +37,24 @@ var (
 	exceptionTail = regexp.MustCompile(`\.?(?: \(([A-Z][A-Z0-9_]+)\))?(?: \(version [^\n]*\))?\s*$`)
 )
 
-// renamedCodes corrects ch-go's table, which names the codes of native
+// codeNames corrects and extends ch-go's table, which names the codes of native
 // exceptions, since those come without a name.
-var renamedCodes = map[int]string{201: "QUOTA_EXCEEDED", 253: "REPLICA_ALREADY_EXISTS", 387: "DICTIONARY_ALREADY_EXISTS"}
+var codeNames = map[int]string{
+	201: "QUOTA_EXCEEDED", 253: "REPLICA_ALREADY_EXISTS", 387: "DICTIONARY_ALREADY_EXISTS",
+	748: "AVRO_EXCEPTION", 749: "TCP_CONNECTION_LIMIT_REACHED", 750: "ARROWFLIGHT_INTERNAL_ERROR",
+	751: "ARROWFLIGHT_CONNECTION_FAILURE", 752: "ARROWFLIGHT_FETCH_SCHEMA_ERROR", 753: "ARROWFLIGHT_WRITE_ERROR",
+	754: "UDF_EXECUTION_FAILED", 755: "TOO_LARGE_LIGHTWEIGHT_UPDATES", 756: "CANNOT_PARSE_PROMQL_QUERY",
+	757: "CANNOT_GET_THREAD_PRIORITY", 758: "TOO_MANY_NAMED_COLLECTIONS", 759: "LICENSING_EXCEPTION", 760: "UNICODE_ERROR",
+	761: "ACME_ERROR", 762: "HTTP_CONNECTION_LIMIT_REACHED", 763: "SESSION_REFUSED", 764: "DEDUPLICATION_IS_NOT_POSSIBLE",
+	765: "UNKNOWN_MASKING_POLICY", 766: "INSTRUMENTATION_ERROR", 767: "REQUIRED_SECOND_FACTOR",
+	768: "CANNOT_EXECUTE_PROMQL_QUERY", 769: "NAMED_COLLECTION_IS_USED", 770: "WASM_ERROR",
+	771: "CACHE_CANNOT_WRITE_TO_CACHE_DISK", 772: "INCOMPATIBLE_SCHEMA", 773: "MALFORMED_AI_PROVIDER_RESPONSE",
+	774: "TABLE_IS_PERMANENTLY_READ_ONLY", 775: "STATELESS_WORKER_DISCOVERY_ERROR", 776: "RESOURCE_LIMIT_EXCEEDED",
+	777: "MEMORY_RESERVATION_KILLED", 778: "MEMORY_RESERVATION_FAILED", 779: "UNSUPPORTED_MEDIA_TYPE",
+	800: "PY_EXCEPTION_OCCURED", 801: "PY_OBJECT_NOT_FOUND", 903: "DISTRIBUTED_CACHE_REGISTRY_SHUTDOWN",
+	904: "TOO_MANY_UNAVAILABLE_SHARDS", 1005: "STALE_VERSION", 1006: "INVALID_CURSOR_LOOKUP", 1007: "ILLEGAL_STREAM",
+	1008: "TEMPORARY_DATA_NOT_IN_CACHE", 1009: "S3_OBJECT_CHANGED_DURING_READ",
+}
 
 // NewServerError takes the decorations off a message, which differ between
 // the transports. A zero code is read from the message.
@@ -50,9 +65,9 @@ func NewServerError(code int, message string) *engine.ServerError {
 	}
 	message = message[len(head[0]):]
 	tail := exceptionTail.FindStringSubmatch(message)
-	name := tail[1]
+	name := cmp.Or(tail[1], codeNames[code])
 	if known := proto.Error(code); name == "" && known.IsAError() {
-		name = cmp.Or(renamedCodes[code], known.String())
+		name = known.String()
 	}
 	return &engine.ServerError{Code: code, Name: name, Message: strings.TrimSuffix(message, tail[0])}
 }
