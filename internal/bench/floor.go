@@ -2,14 +2,16 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"io"
 	nethttp "net/http"
+	"slices"
 	"strings"
 
 	"github.com/arrowhouse-go/arrowhouse/driver"
+	"github.com/arrowhouse-go/arrowhouse/engine"
 )
 
 // floorCases show how much of a case no driver can save.
@@ -21,7 +23,7 @@ func (l *lab) floorCases() []contest {
 		}}
 	}
 	// In a best case, what stands in for us does only the work that cannot be avoided.
-	return []contest{
+	cases := []contest{
 		scan("one column", 0.9, oneColumn),
 		scan("mixed", 0, mixed),
 		{"Best case: sqlx Select (native)", incumbent, 0, func() (work, work, error) {
@@ -29,36 +31,85 @@ func (l *lab) floorCases() []contest {
 			idle := sql.OpenDB(idleDriver{size, []string{"id", "count", "score", "name", "kind", "at", "extra"}})
 			return func() (int, error) { return sqlxSelect(idle, size) }, func() (int, error) { return sqlxSelect(l.theirs(native), size) }, l.loadMixed()
 		}},
-		{"Best case: batch into Null (HTTP)", incumbent, 0, func() (work, work, error) {
-			size := l.rows(1_000_000)
-			idle, rows := sql.OpenDB(idleDriver{}), mixedRows(size)
-			best, err := l.thenSending(size, func() (int, error) { return batchInto(idle, "sink", rows) })
-			return best, func() (int, error) { return batchInto(l.theirs(http), "sink", rows) }, err
-		}},
-		{"Best case: GORM CreateInBatches of 1,000 (HTTP)", stockDialect, 0, func() (work, work, error) {
-			best, err := l.thenSending(1000, gormCreate(ourGORM(sql.OpenDB(idleDriver{})), 1000))
-			return times(callsARound, best), times(callsARound, gormCreate(theirGORM(l.theirs(http)), 1000)), err
-		}},
 		{"Best case: SELECT 1 (HTTP)", incumbent, 0, func() (work, work, error) {
 			return calls(l.postSelectOne), func() (int, error) { return selectOne(l.theirs(http)) }, nil
 		}},
 	}
+	for _, p := range protocols {
+		cases = append(cases,
+			contest{"Best case: batch into Null (" + p + ")", incumbent, 0, func() (work, work, error) {
+				size := l.rows(1_000_000)
+				idle, rows := sql.OpenDB(idleDriver{}), mixedRows(size)
+				best, err := l.thenSending(p, size, func() (int, error) { return batchInto(idle, "sink", rows) })
+				return best, func() (int, error) { return batchInto(l.theirs(p), "sink", rows) }, err
+			}},
+			contest{"Best case: GORM CreateInBatches of 1,000 (" + p + ")", stockDialect, 0, func() (work, work, error) {
+				best, err := l.thenSending(p, 1000, gormCreate(ourGORM(sql.OpenDB(idleDriver{})), 1000))
+				return times(callsARound, best), times(callsARound, gormCreate(theirGORM(l.theirs(p)), 1000)), err
+			}})
+	}
+	return cases
 }
 
 // thenSending follows idle work with an insert of as many rows, which are already encoded.
-func (l *lab) thenSending(rows int, idle work) (work, error) {
-	if err := errors.Join(l.loadMixed(), l.createSinks()); err != nil {
+func (l *lab) thenSending(protocol string, rows int, idle work) (work, error) {
+	config, err := driver.ParseDSN(l.dsn(protocol))
+	if err != nil {
 		return nil, err
 	}
-	var encoded bytes.Buffer
-	_, err := driver.Export(ctx, l.ours(http), &encoded, "Native", fmt.Sprint(mixed.query(), " LIMIT ", rows))
+	connector, err := driver.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	l.closers = append(l.closers, connector)
+	insert := &replayer{DeliveryI: connector.Engine()}
+	if err = l.createSinks(); err == nil {
+		_, err = batchInto(sql.OpenDB(driver.ConnectorFor(insert, nil)), "sink", mixedRows(rows))
+	}
 	return func() (int, error) {
 		n, err := idle()
-		if err == nil {
-			_, err = driver.Import(ctx, l.ours(http), "sink", "Native", bytes.NewReader(encoded.Bytes()))
-		}
-		return n, err
+		return n, errors.Join(err, insert.replay())
 	}, err
+}
+
+// replayer is an engine that keeps the insert that passes through it.
+type replayer struct {
+	engine.DeliveryI
+	kept engine.Request
+}
+
+func (r *replayer) Deliver(ctx context.Context, req engine.Request) (engine.StreamI, engine.Result, error) {
+	if req.Body == nil {
+		return r.DeliveryI.Deliver(ctx, req)
+	}
+	var blocks []engine.Block
+	for b, err := range req.Body.Blocks {
+		if err != nil {
+			return nil, engine.Result{}, err
+		}
+		b.Columns = slices.Clone(b.Columns)
+		for i, c := range b.Columns {
+			b.Columns[i].Data = bytes.Clone(c.Data)
+		}
+		blocks = append(blocks, b)
+	}
+	r.kept = engine.Request{SQL: req.SQL, Body: &engine.Body{Blocks: func(yield func(engine.Block, error) bool) {
+		for i := 0; i < len(blocks) && yield(blocks[i], nil); i++ {
+		}
+	}}}
+	return r.DeliveryI.Deliver(ctx, r.kept)
+}
+
+func (r *replayer) replay() error {
+	stream, _, err := r.DeliveryI.Deliver(ctx, r.kept)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	for more := true; more; {
+		_, more = stream.Next()
+	}
+	return stream.Err()
 }
 
 // postSelectOne uses net/http alone, and decodes nothing.
