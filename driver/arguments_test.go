@@ -59,6 +59,8 @@ func TestArgumentsKeepTheirValues(t *testing.T) {
 	}
 	cyclic := []any{nil}
 	cyclic[0] = cyclic
+	loop, nullLoop := new(any), &sql.Null[any]{Valid: true}
+	*loop, nullLoop.V = loop, nullLoop
 	ch.EachEngine(t, func(t *testing.T, e ch.Engine) {
 		db := e.Open(t)
 		for _, c := range cases {
@@ -87,6 +89,8 @@ func TestArgumentsKeepTheirValues(t *testing.T) {
 		rejects("cyclic", "SELECT ?", cyclic)
 		rejects("cyclic", "SELECT 1 IN (?)", cyclic)
 		rejects("cyclic", "SELECT {p:Dynamic}", p(cyclic)...)
+		rejects("cyclic", "SELECT {p:UInt8}", p(loop)...)
+		rejects("cyclic", "SELECT {p:UInt8}", p(nullLoop)...)
 	})
 }
 

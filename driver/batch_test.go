@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/arrowhouse-go/arrowhouse/conn"
 	"github.com/arrowhouse-go/arrowhouse/driver"
 	"github.com/arrowhouse-go/arrowhouse/engine"
@@ -73,6 +75,34 @@ func TestInsertForms(t *testing.T) {
 			check(addBatch(tx, c.query, c.args, c.args), "")
 			check(tx.Commit(), c.want)
 		}
+	})
+}
+
+func TestOneColumnTakesManyGoTypes(t *testing.T) {
+	type (
+		level  uint8
+		vector []float32
+	)
+	rows := [][]any{
+		{level(1), []float32{0.5, 2}},
+		{new(2), vector{1}},
+		{sql.NullInt64{Int64: 3, Valid: true}, []float64{0.25}},
+		{sql.Null[*level]{V: new(level(4)), Valid: true}, &[]float32{3}},
+		{sql.Null[decimal.Decimal]{V: decimal.New(5, 0), Valid: true}, []any{1, "1.5"}},
+		{new(any("6")), []float32(nil)},
+		{(*int)(nil), [1]int{7}},
+	}
+	ch.EachEngine(t, func(t *testing.T, e ch.Engine) {
+		db := e.Open(t)
+		ch.Exec(t, db, "CREATE TABLE t (n Nullable(UInt8), v Array(Float32)) ENGINE = Memory")
+		tx, err := db.Begin()
+		ch.Must(t, err)
+		ch.Must(t, addBatch(tx, "INSERT INTO t", rows...))
+		ch.Must(t, tx.Commit())
+		ch.Equal(t, ch.Get[string](t, db, "SELECT toString(groupArray((n, v))) FROM t"),
+			"[(1,[0.5,2]),(2,[1]),(3,[0.25]),(4,[3]),(5,[1,1.5]),(6,[]),(NULL,[7])]")
+		_, err = db.Exec("INSERT INTO t", new(256), nil)
+		ch.Fails(t, err, engine.ErrRejected, "256 does not fit", `column "n"`)
 	})
 }
 

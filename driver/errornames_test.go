@@ -20,7 +20,9 @@ func TestNativeNamesEveryErrorCode(t *testing.T) {
 	}
 	var missing []string
 	// The server answers two codes by hanging up, or as if the client had cancelled.
-	const all = "SELECT toInt32(number) AS code, errorCodeToName(code) AS name FROM numbers(1, 1100) WHERE name != '' AND code NOT IN (99, 735)"
+	// Those that begin with PY_ exist only in chDB.
+	const all = "SELECT toInt32(number) AS code, errorCodeToName(code) AS name FROM numbers(1, 1100) " +
+		"WHERE name != '' AND code NOT IN (99, 735) AND NOT startsWith(name, 'PY_')"
 	for want, err := range driver.Select[named](t.Context(), db, all) {
 		ch.Must(t, err)
 		_, err = db.Exec("SELECT throwIf(1, 'planned', toInt32(?))", want.Code)

@@ -1,7 +1,6 @@
 package block
 
 import (
-	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/shopspring/decimal"
 
 	"github.com/arrowhouse-go/arrowhouse/internal/chtype"
 	"github.com/arrowhouse-go/arrowhouse/internal/govalue"
@@ -107,7 +107,7 @@ func newWriter(c *Column) writer {
 	case chtype.Time:
 		return &clockWriter{base}
 	case chtype.Array, chtype.QBit:
-		return &arrayWriter{refuser: base}
+		return &arrayWriter{refuser: base, verbatim: verbatimSlices[t.Elem().Name]}
 	case chtype.Map:
 		return &mapWriter{refuser: base}
 	case chtype.Tuple:
@@ -151,10 +151,10 @@ func (c *Column) Append(v any) (err error) {
 		err = c.writer.putString(x)
 	case time.Time:
 		err = c.writer.putTime(x)
-	case bool, float32, uuid.UUID, time.Duration, []byte, json.RawMessage:
+	case bool, float32, uuid.UUID, decimal.Decimal, time.Duration, []byte, json.RawMessage:
 		err = c.writer.putOther(v)
 	default:
-		err = c.appendWrapped(v)
+		err = c.appendUncommon(v)
 	}
 	if err != nil {
 		return c.explain(v, err)
@@ -162,22 +162,13 @@ func (c *Column) Append(v any) (err error) {
 	return nil
 }
 
-// appendWrapped spares the commonest nullable values the way through reflection.
-func (c *Column) appendWrapped(v any) error {
-	switch x := v.(type) {
-	case sql.NullInt64:
-		if x.Valid {
-			return c.writer.putInt(x.Int64)
-		}
-		return c.appendNil()
-	case *int64:
-		if x != nil {
-			return c.writer.putInt(*x)
-		}
-	case *string:
-		if x != nil {
-			return c.writer.putString(*x)
-		}
+// appendUncommon plans once for a type, since a column's values mostly have the same.
+func (c *Column) appendUncommon(v any) error {
+	if t := reflect.TypeOf(v); t != c.uncommon.goType {
+		c.uncommon = appenderCache{t, c.directAppender(t)}
+	}
+	if c.uncommon.appender != nil {
+		return c.uncommon.appender(reflect.ValueOf(v))
 	}
 	return c.appendUnresolved(v)
 }
@@ -227,6 +218,8 @@ func (c *Column) Appender(t reflect.Type) Appender {
 	}
 }
 
+// directAppender returns nil for a type that needs [govalue.Resolve], as any
+// does whose values could lead back to themselves.
 func (c *Column) directAppender(t reflect.Type) Appender {
 	w, zero := c.writer, reflect.Zero(t)
 	switch kind := t.Kind(); {
@@ -236,7 +229,7 @@ func (c *Column) directAppender(t reflect.Type) Appender {
 			instant, _ := reflect.TypeAssert[time.Time](v)
 			return w.putTime(instant)
 		}
-	case govalue.IsNullStruct(t):
+	case govalue.IsNullStruct(t) && t.Field(0).Type.Kind() != reflect.Interface:
 		elem := c.Appender(t.Field(0).Type)
 		return func(v reflect.Value) error {
 			if !v.Field(1).Bool() {
@@ -253,7 +246,7 @@ func (c *Column) directAppender(t reflect.Type) Appender {
 		return func(v reflect.Value) error { return w.putFloat(v.Float()) }
 	case kind == reflect.String:
 		return func(v reflect.Value) error { return w.putString(v.String()) }
-	case kind == reflect.Pointer && t.Elem().Kind() != reflect.Pointer:
+	case kind == reflect.Pointer && t.Elem().Kind() != reflect.Pointer && t.Elem().Kind() != reflect.Interface:
 		elem := c.Appender(t.Elem())
 		return func(v reflect.Value) error {
 			if v.IsNil() {

@@ -2,6 +2,7 @@ package block
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"reflect"
@@ -11,9 +12,19 @@ import (
 	"github.com/arrowhouse-go/arrowhouse/internal/govalue"
 )
 
+// verbatimSlices has, by element type, the slice whose values need no check.
+var verbatimSlices = map[string]reflect.Type{
+	"Int8": reflect.TypeFor[[]int8](), "Int16": reflect.TypeFor[[]int16](),
+	"Int32": reflect.TypeFor[[]int32](), "Int64": reflect.TypeFor[[]int64](),
+	"UInt8": reflect.TypeFor[[]uint8](), "UInt16": reflect.TypeFor[[]uint16](),
+	"UInt32": reflect.TypeFor[[]uint32](), "UInt64": reflect.TypeFor[[]uint64](),
+	"Float32": reflect.TypeFor[[]float32](), "Float64": reflect.TypeFor[[]float64](),
+}
+
 type arrayWriter struct {
 	refuser
-	elem appenderCache
+	elem     appenderCache
+	verbatim reflect.Type
 }
 
 func (w *arrayWriter) putOther(v any) error {
@@ -27,6 +38,11 @@ func (w *arrayWriter) putList(list reflect.Value) error {
 	n := list.Len()
 	if w.Type.Kind == chtype.QBit && n != w.Type.Dimension {
 		return fmt.Errorf("it has %d elements", n)
+	}
+	if elems := w.kids[0]; list.Type() == w.verbatim {
+		elems.data, _ = binary.Append(reserve(elems.data, n*elems.width), binary.LittleEndian, list.Interface()) // it takes each of those types
+		w.endList()
+		return nil
 	}
 	put := w.elem.get(w.kids[0], list.Type().Elem())
 	for i := range n {

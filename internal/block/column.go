@@ -40,6 +40,7 @@ type Column struct {
 	tags, slots []int32
 
 	writer     writer
+	uncommon   appenderCache
 	acceptsNil bool
 	clock      Clock
 	dynamic    *dynamicState
