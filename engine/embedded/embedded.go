@@ -25,7 +25,10 @@ type Config struct {
 
 // Engine has every role of package engine, and is cleared for confined data.
 // It is safe for concurrent use, and must be closed.
-type Engine struct{ *core.Engine }
+type Engine struct {
+	*core.Engine
+	lease *lease
+}
 
 // New returns an engine. It loads the library and opens Dir when it is first
 // used, and holds them until Close.
@@ -45,10 +48,19 @@ func New(config Config) (*Engine, error) {
 	lease := &lease{dir: config.Dir, database: config.Database}
 	e, err := core.New(core.Transport{
 		Name: "embedded", KeyColumn: "Settings['" + markerSetting + "']", InProcess: true, Close: lease.end,
-		Dial: func(context.Context, string) (core.Link, error) { return lease.dial(config.Settings["readonly"]) },
+		Dial: func(ctx context.Context, _ string) (core.Link, error) {
+			return lease.dial(ctx, config.Settings["readonly"])
+		},
 	}, config.Config, engine.ServerConfig{Hosts: []string{""}})
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{e}, nil
+	return &Engine{e, lease}, nil
+}
+
+// Close waits a bounded time for the kills under way. The directory is given
+// up once the sessions that are still open have been closed too.
+func (e *Engine) Close() error {
+	e.lease.close()
+	return e.Engine.Close()
 }

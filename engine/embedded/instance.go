@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -9,7 +10,9 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/arrowhouse-go/arrowhouse/internal/killer"
 	"github.com/arrowhouse-go/arrowhouse/internal/libchdb"
 	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
 )
@@ -25,6 +28,10 @@ type instance struct {
 	// no other connection is open.
 	anchor *libchdb.Conn
 	leases int
+	// engines counts those that use the instance and are not closed. Without
+	// any, it is only waiting for its last runs, and gone is about to be closed.
+	engines int
+	gone    chan struct{}
 	// callsServers says that a table, view or function may read from a server.
 	callsServers atomic.Bool
 }
@@ -39,14 +46,15 @@ type lease struct {
 	dir      string
 	database string
 	instance *instance // nil until first use
+	closed   bool      // its engine is, although links may still be open
 }
 
 // newLink returns a link that is yet to connect. It has a lease of its own: were
 // the instance given up under it, the library would refuse every other directory.
-func (l *lease) newLink() (*link, error) {
+func (l *lease) newLink(ctx context.Context) (*link, error) {
 	instanceMu.Lock()
 	defer instanceMu.Unlock()
-	instance, err := l.begin()
+	instance, err := l.begin(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +63,7 @@ func (l *lease) newLink() (*link, error) {
 }
 
 // begin starts or joins the instance, once. It needs instanceMu.
-func (l *lease) begin() (*instance, error) {
+func (l *lease) begin(ctx context.Context) (*instance, error) {
 	if l.instance != nil {
 		return l.instance, nil
 	}
@@ -65,6 +73,12 @@ func (l *lease) begin() (*instance, error) {
 	dir, err := canonical(l.dir)
 	if err != nil {
 		return nil, err
+	}
+	if current != nil && current.dir != dir && current.engines == 0 {
+		current.awaitEnd(ctx)
+	}
+	if l.instance != nil { // another link has begun during the wait
+		return l.instance, nil
 	}
 	if current == nil {
 		if current, err = startInstance(dir); err != nil {
@@ -83,8 +97,32 @@ func (l *lease) begin() (*instance, error) {
 		}
 		l.database = name
 	}
-	l.instance = current
+	if l.instance = current; !l.closed {
+		current.engines++
+	}
 	return current, nil
+}
+
+// awaitEnd gives the runs of closed engines the time that a kill may take. It
+// needs instanceMu, and lets go of it meanwhile.
+func (i *instance) awaitEnd(ctx context.Context) {
+	instanceMu.Unlock()
+	defer instanceMu.Lock()
+	select {
+	case <-i.gone:
+	case <-ctx.Done():
+	case <-time.After(killer.Timeout):
+	}
+}
+
+// close notes that the engine is closed. The lease ends with its last link.
+func (l *lease) close() {
+	instanceMu.Lock()
+	defer instanceMu.Unlock()
+	if l.instance != nil && !l.closed {
+		l.instance.engines--
+	}
+	l.closed = true
 }
 
 func (l *lease) end() {
@@ -106,6 +144,7 @@ func (i *instance) leave() {
 		i.anchor.Close()
 		os.RemoveAll(i.temp)
 		current = nil
+		close(i.gone)
 	}
 }
 
@@ -128,7 +167,7 @@ func canonical(dir string) (string, error) {
 }
 
 func startInstance(dir string) (_ *instance, err error) {
-	i := &instance{dir: dir}
+	i := &instance{dir: dir, gone: make(chan struct{})}
 	if i.temp, err = os.MkdirTemp("", "arrowhouse-"); err != nil {
 		return nil, err
 	}

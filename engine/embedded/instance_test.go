@@ -218,3 +218,12 @@ func TestReopeningAfterAbandonedWork(t *testing.T) {
 		callers.Wait()
 	}
 }
+
+func TestNextDirectoryWaitsForTheLastRunOfAClosedOne(t *testing.T) {
+	db := ch.Open(t, "embedded:")
+	held, err := db.Conn(t.Context())
+	ch.Must(t, err)
+	ch.Must(t, db.Close())
+	time.AfterFunc(50*time.Millisecond, func() { held.Close() })
+	ch.Must(t, ch.Open(t, "embedded:"+t.TempDir()).Ping())
+}

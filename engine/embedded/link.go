@@ -50,8 +50,8 @@ type link struct {
 	decoder block.Decoder
 }
 
-func (l *lease) dial(readonly string) (core.Link, error) {
-	opened, err := l.newLink()
+func (l *lease) dial(ctx context.Context, readonly string) (core.Link, error) {
+	opened, err := l.newLink(ctx)
 	if err != nil {
 		return nil, err
 	}
