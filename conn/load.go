@@ -37,8 +37,8 @@ func (t *Load[T]) perform(c *call, s *script, _ []driver.NamedValue) (driver.Res
 		}
 	}
 	result, err := l.finish(func() error {
-		for row := range t.Rows {
-			if err := l.add(row); err != nil {
+		for l.row = range t.Rows {
+			if err := l.add(); err != nil {
 				return err
 			}
 		}
@@ -93,28 +93,26 @@ func (l *loader[T]) startOver() error {
 		err = l.aimAt(described)
 	}
 	for i := 0; err == nil && i < len(l.kept); i++ {
-		err = l.add(l.kept[i])
+		l.row = l.kept[i]
+		err = l.add()
 	}
 	l.kept = nil
 	return err
 }
 
-func (l *loader[T]) add(row T) error {
-	if l.table.presumed != "" {
-		if l.row = row; l.sheet.mayKeep(len(l.kept)*len(l.fields)) && l.appendRow() == nil {
-			l.kept = append(l.kept, row)
-			l.note(1)
-			return nil
-		}
-		if err := l.startOver(); err != nil {
+// add takes the value in row.
+func (l *loader[T]) add() error {
+	if l.table.presumed == "" {
+		if err := l.appendRow(); err != nil {
 			return err
 		}
+		return l.added(1)
 	}
-	l.row = row
-	if err := l.appendRow(); err != nil {
-		return err
+	if l.kept = append(l.kept, l.row); !l.sheet.mayKeep(len(l.kept)*len(l.fields)) || l.appendRow() != nil {
+		return l.startOver()
 	}
-	return l.added(1)
+	l.note(1)
+	return nil
 }
 
 func (l *loader[T]) appendRow() error {
@@ -134,10 +132,10 @@ func (l *loader[T]) appendRow() error {
 			value = l.fields[i].Get(reflect.Indirect(l.record))
 		}
 		var err error
-		if value.IsValid() {
-			err = l.appenders[i](value)
-		} else {
+		if !value.IsValid() {
 			err = l.sheet.columns[i].Append(nil)
+		} else if err = l.appenders[i](value); err != nil {
+			err = l.sheet.columns[i].Explain(value, err)
 		}
 		if err != nil {
 			return l.table.columns[i].rejectCell(l.count+1, err)

@@ -32,6 +32,12 @@ func QueryArrow(ctx context.Context, db Queryer, query string, args ...any) (arr
 	return r, nil
 }
 
+// Batches are not recycled, because callers keep values that point into them.
+// In a small program each large one would so start a collection, after which
+// the runtime gives back the memory that the next one needs. A ballast, held
+// once that much has been read, spaces the collections out.
+const ballastBytes = 16 << 20
+
 type batchReader struct {
 	refs   atomic.Int64
 	cursor *rows.Cursor
@@ -42,6 +48,9 @@ type batchReader struct {
 	early bool
 	ended bool
 	err   error
+
+	bytesRead uint64
+	ballast   []byte
 }
 
 func (r *batchReader) Next() bool {
@@ -64,11 +73,21 @@ func (r *batchReader) Next() bool {
 		if r.schema.NumFields() == 0 {
 			r.schema = batch.Schema()
 		}
+		r.weigh(batch)
 		if batch.NumRows() > 0 {
 			return true
 		}
 	}
 	return false
+}
+
+func (r *batchReader) weigh(batch arrow.RecordBatch) {
+	for _, column := range batch.Columns() {
+		r.bytesRead += column.Data().SizeInBytes()
+	}
+	if r.bytesRead >= ballastBytes && r.ballast == nil {
+		r.ballast = make([]byte, ballastBytes)
+	}
 }
 
 func (r *batchReader) dropBatch() {
@@ -79,7 +98,7 @@ func (r *batchReader) dropBatch() {
 }
 
 func (r *batchReader) end() {
-	r.ended = true
+	r.ended, r.ballast = true, nil
 	r.holder.Close()
 }
 

@@ -61,10 +61,11 @@ func (l *lab) thenSending(protocol string, rows int, idle work) (work, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.closers = append(l.closers, connector)
 	insert := &replayer{DeliveryI: connector.Engine()}
+	db := sql.OpenDB(driver.ConnectorFor(insert, nil))
+	l.closers = append(l.closers, db, connector)
 	if err = l.createSinks(); err == nil {
-		_, err = batchInto(sql.OpenDB(driver.ConnectorFor(insert, nil)), "sink", mixedRows(rows))
+		_, err = batchInto(db, "sink", mixedRows(rows))
 	}
 	return func() (int, error) {
 		n, err := idle()

@@ -200,22 +200,24 @@ func (c *Column) appendNil() error {
 	return nil
 }
 
-// Appender appends Go values of one type.
+// Appender appends Go values of one type. Its errors are for [Column.Explain].
 type Appender func(reflect.Value) error
 
 // Appender returns what appends values of type t as [Column.Append] does. For
 // common types it boxes nothing.
 func (c *Column) Appender(t reflect.Type) Appender {
-	direct := c.directAppender(t)
-	if direct == nil {
-		return func(v reflect.Value) error { return c.Append(v.Interface()) }
+	if direct := c.directAppender(t); direct != nil {
+		return direct
 	}
-	return func(v reflect.Value) error {
-		if err := direct(v); err != nil {
-			return c.explain(v.Interface(), err)
-		}
+	return func(v reflect.Value) error { return c.Append(v.Interface()) }
+}
+
+// Explain names the value in an error of an [Appender], which may be nil.
+func (c *Column) Explain(v reflect.Value, err error) error {
+	if err == nil {
 		return nil
 	}
+	return c.explain(v.Interface(), err)
 }
 
 // directAppender returns nil for a type that needs [govalue.Resolve], as any
@@ -235,7 +237,7 @@ func (c *Column) directAppender(t reflect.Type) Appender {
 			if !v.Field(1).Bool() {
 				return c.appendNil()
 			}
-			return elem(v.Field(0))
+			return c.Explain(v.Field(0), elem(v.Field(0)))
 		}
 	case !govalue.IsPlain(t):
 	case zero.CanInt():
@@ -252,7 +254,7 @@ func (c *Column) directAppender(t reflect.Type) Appender {
 			if v.IsNil() {
 				return c.appendNil()
 			}
-			return elem(v.Elem())
+			return c.Explain(v.Elem(), elem(v.Elem()))
 		}
 	case kind == reflect.Slice && (c.Type.Kind == chtype.Array || c.Type.Kind == chtype.QBit):
 		return w.(*arrayWriter).putList

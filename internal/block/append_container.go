@@ -47,7 +47,7 @@ func (w *arrayWriter) putList(list reflect.Value) error {
 	put := w.elem.get(w.kids[0], list.Type().Elem())
 	for i := range n {
 		if err := put(list.Index(i)); err != nil {
-			return fmt.Errorf("element %d: %w", i+1, err)
+			return fmt.Errorf("element %d: %w", i+1, w.kids[0].Explain(list.Index(i), err))
 		}
 	}
 	w.endList()
@@ -70,15 +70,15 @@ func (w *mapWriter) putOther(v any) error {
 }
 
 func (w *mapWriter) putMap(m reflect.Value) error {
-	t, entries := m.Type(), w.kids[0]
+	t, keys, values := m.Type(), w.kids[0].kids[0], w.kids[0].kids[1]
 	if w.keys.goType != t.Key() || w.values.goType != t.Elem() {
 		w.key, w.value = reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()
 	}
-	putKey, putValue := w.keys.get(entries.kids[0], t.Key()), w.values.get(entries.kids[1], t.Elem())
+	putKey, putValue := w.keys.get(keys, t.Key()), w.values.get(values, t.Elem())
 	for entry := m.MapRange(); entry.Next(); {
 		w.key.SetIterKey(entry)
 		w.value.SetIterValue(entry)
-		if err := cmp.Or(putKey(w.key), putValue(w.value)); err != nil {
+		if err := cmp.Or(keys.Explain(w.key, putKey(w.key)), values.Explain(w.value, putValue(w.value))); err != nil {
 			return err
 		}
 	}
