@@ -166,7 +166,7 @@ func (t *table) chooseFields(rowType reflect.Type) ([]govalue.Field, error) {
 			continue
 		}
 		unused = slices.DeleteFunc(unused, func(f govalue.Field) bool { return slices.Equal(f.Index, field.Index) })
-		if !column.computed { // so that a struct which Select fills can be inserted again
+		if !column.computed() { // so that a struct which Select fills can be inserted again
 			chosen, names = append(chosen, field), append(names, column.name)
 		}
 	}

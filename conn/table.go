@@ -16,10 +16,8 @@ import (
 type tableColumn struct {
 	name string
 	t    *chtype.Type
-	// hasDefault says that the table declares an expression for it.
-	hasDefault bool
-	// computed marks MATERIALIZED and ALIAS columns.
-	computed bool
+	// kind is empty, or DEFAULT, MATERIALIZED, ALIAS or EPHEMERAL.
+	kind string
 }
 
 // table is the destination of an INSERT. It is looked up or confirmed for each
@@ -42,23 +40,21 @@ func (c *call) describe(target sqltext.Target, params map[string]string) (*table
 }
 
 // newTable takes the name, type and kind of default of each column.
-func newTable(target sqltext.Target, described [][]string) (t *table, err error) {
-	t = &table{Target: target}
+func newTable(target sqltext.Target, described [][]string) (*table, error) {
+	t := &table{Target: target}
 	for _, row := range described {
 		if len(row) < 3 {
 			return nil, fmt.Errorf("DESCRIBE TABLE gave %d columns, and not name, type and default_type", len(row))
 		}
-		kind := row[2]
-		column := tableColumn{name: row[0], hasDefault: kind != "", computed: kind == "MATERIALIZED" || kind == "ALIAS"}
+		column := tableColumn{name: row[0], kind: row[2]}
 		column.t, _ = chtype.Parse(chtype.OneLine(row[1])) // an unknown type matters only if the column is filled
-		if t.all = append(t.all, column); target.Columns == nil && (kind == "" || kind == "DEFAULT") {
-			t.columns = append(t.columns, column)
-		}
+		t.all = append(t.all, column)
 	}
 	if target.Columns != nil {
-		err = t.choose(target.Columns)
+		return t, t.choose(target.Columns)
 	}
-	return t, err
+	t.columns = t.impliedColumns()
+	return t, nil
 }
 
 // choose makes the named columns the ones to fill.
@@ -77,8 +73,25 @@ func (t *table) choose(names []string) error {
 	return nil
 }
 
-// sql is the INSERT up to its data. It always lists the columns.
+// implied reports whether an INSERT without a list of columns fills c.
+func (c *tableColumn) implied() bool { return c.kind == "" || c.kind == "DEFAULT" }
+
+// hasDefault reports whether the table declares an expression for c.
+func (c *tableColumn) hasDefault() bool { return c.kind != "" }
+
+func (c *tableColumn) computed() bool { return c.kind == "MATERIALIZED" || c.kind == "ALIAS" }
+
+func (t *table) impliedColumns() []tableColumn {
+	return slices.DeleteFunc(slices.Clone(t.all), func(c tableColumn) bool { return !c.implied() })
+}
+
+// sql is the INSERT up to its data. The list of columns makes it fail if one
+// has been renamed. A presumed table is confirmed anyway, so there the server
+// is spared parsing a list that it would imply.
 func (t *table) sql() string {
+	if t.presumed != "" && slices.Equal(t.columns, t.impliedColumns()) {
+		return t.Head
+	}
 	names := make([]string, len(t.columns))
 	for i, c := range t.columns {
 		names[i] = c.name
@@ -89,7 +102,7 @@ func (t *table) sql() string {
 // defaultsByNull reports whether the column travels as Nullable, so that NULL
 // can ask for its DEFAULT.
 func (c *tableColumn) defaultsByNull() bool {
-	return c.hasDefault && c.t != nil && !c.t.IsNullable() && c.t.Base().IsScalar()
+	return c.hasDefault() && c.t != nil && !c.t.IsNullable() && c.t.Base().IsScalar()
 }
 
 func (c *tableColumn) newColumn(clock block.Clock) (*block.Column, error) {
@@ -104,7 +117,7 @@ func (c *tableColumn) newColumn(clock block.Clock) (*block.Column, error) {
 		t = chtype.MustParse("Nullable(" + t.Base().Name + ")")
 	}
 	column := block.New(t, clock)
-	if !c.hasDefault {
+	if !c.hasDefault() {
 		column.AcceptNil()
 	}
 	return column, nil
@@ -112,7 +125,7 @@ func (c *tableColumn) newColumn(clock block.Clock) (*block.Column, error) {
 
 // rejectCell names the row, counted from 1, and column of a value that does not fit.
 func (c *tableColumn) rejectCell(row int64, err error) error {
-	if c.hasDefault && errors.Is(err, block.ErrNull) && !c.t.Base().IsScalar() {
+	if c.hasDefault() && errors.Is(err, block.ErrNull) && !c.t.Base().IsScalar() {
 		err = fmt.Errorf("%w; pass an empty value, or leave the column out for its DEFAULT", err)
 	}
 	return rejectValue(fmt.Sprintf("row %d, column %q", row, c.name), err)

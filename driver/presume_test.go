@@ -49,6 +49,7 @@ func TestRepeatedInsertFollowsTheTable(t *testing.T) {
 		{"a Int32, at DateTime('UTC'), e String", []any{70000, at, "x"}, "(70000,'1970-01-01 00:00:01','x')"},
 		{strings.Replace(usual, "DateTime(", "DateTime64(1, ", 1), []any{1, at, "it's"}, "(1,'1970-01-01 00:00:01.5','it\\'s')"},
 		{strings.Replace(usual, "Int16", "Int16 DEFAULT 9", 1), []any{nil, at, "it's"}, "(9,'1970-01-01 00:00:01','it\\'s')"},
+		{strings.Replace(usual, "at Date", "renamed Date", 1) + ", x UInt8 EPHEMERAL", []any{3, at, "it's"}, "(3,'1970-01-01 00:00:01','it\\'s')"},
 		{"n UInt8", []any{5}, "(5)"},
 	}
 	for name, insert := range ways {
@@ -152,5 +153,17 @@ func TestRepeatedInsertKeepsNoReusedSlice(t *testing.T) {
 		})
 		ch.Must(t, err)
 		ch.Equal(t, ch.Get[int](t, db, "SELECT sum(a[1]) FROM t"), 6)
+	}
+}
+
+func TestRepeatedInsertIntoATableNamedLikeAKeyword(t *testing.T) {
+	db := ch.NewEngine(t, ch.Native).Open(t)
+	db.SetMaxOpenConns(1)
+	for _, name := range []string{"values", "format", "settings", "select", "input"} {
+		ch.Exec(t, db, "CREATE TABLE `"+name+"` (n UInt8) ENGINE = Memory")
+		for n := range 3 {
+			ch.Exec(t, db, "INSERT INTO "+name+" (n) VALUES (?)", n)
+		}
+		ch.Equal(t, ch.Get[int](t, db, "SELECT sum(n) FROM `"+name+"`"), 3)
 	}
 }

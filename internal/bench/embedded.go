@@ -21,7 +21,7 @@ var scalars = shape{"scalars", 1_000_000, `toInt64(number) AS id, toInt32(number
 func (l *lab) embedded() *sql.DB { return l.pool(driver.Name, "embedded:") }
 
 func (l *lab) embeddedCases() []contest {
-	return []contest{{"Scan scalar columns (embedded)", "chdb-go, in a child process", 4, func() (work, work, error) {
+	return []contest{{"Scan scalar columns (embedded)", chdbGo, 4, func() (work, work, error) {
 		db, definition := l.embedded(), scalars.definition(l.rows(scalars.rows))
 		if _, err := db.Exec(definition); err != nil {
 			return nil, nil, err

@@ -16,6 +16,7 @@ import (
 const (
 	incumbent    = "clickhouse-go"
 	stockDialect = "its stock dialect"
+	chdbGo       = "chdb-go, in a child process"
 	native       = "native"
 	http         = "HTTP"
 )

@@ -63,8 +63,11 @@ func (c contest) report(w io.Writer) error {
 	} else if math.Round(100*ratio) < math.Round(100*c.goal) {
 		goal += " missed"
 	}
-	_, err = fmt.Fprintf(w, "| %s | %s | %s | %s | %.2fx | %s | %.2f | %s / %s | %d / %d |\n",
-		c.name, c.peer, wall(0), wall(1), ratio, goal, cpu, allocations(0), allocations(1), peaks[0]>>20, peaks[1]>>20)
+	costs := fmt.Sprintf("%.2f | %s / %s | %d / %d", cpu, allocations(0), allocations(1), peaks[0]>>20, peaks[1]>>20)
+	if c.peer == chdbGo { // whose process is not measured
+		costs = fmt.Sprintf("| %s / | %d /", allocations(0), peaks[0]>>20)
+	}
+	_, err = fmt.Fprintf(w, "| %s | %s | %s | %s | %.2fx | %s | %s |\n", c.name, c.peer, wall(0), wall(1), ratio, goal, costs)
 	return err
 }
 
