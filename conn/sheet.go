@@ -10,6 +10,9 @@ const (
 	// blockBytes keeps a block within the processor's cache. The server joins
 	// blocks before it writes a part.
 	blockBytes = 1 << 20
+	// streamedBlockBytes is for an insert that is under way, whose three stages
+	// wait for each other less often with larger blocks.
+	streamedBlockBytes = 4 << 20
 	// sizeCheckRows is the most rows between two looks at a block's size.
 	sizeCheckRows = 32
 )
@@ -18,12 +21,14 @@ const (
 type sheet struct {
 	columns []*block.Column
 	rows    int
+	// fullAt is the size at which it should be sent.
+	fullAt int
 	// checkAt is the row count at which the size is next measured.
 	checkAt int
 }
 
 func (t *table) newSheet(clock block.Clock) (*sheet, error) {
-	s := &sheet{columns: make([]*block.Column, len(t.columns))}
+	s := &sheet{columns: make([]*block.Column, len(t.columns)), fullAt: blockBytes}
 	for i := range t.columns {
 		var err error
 		if s.columns[i], err = t.columns[i].newColumn(clock); err != nil {
@@ -45,7 +50,7 @@ func (s *sheet) isFull() bool {
 	}
 	size := s.size() + 1
 	s.checkAt = s.rows + min(sizeCheckRows, blockBytes/8*s.rows/size)
-	return size >= blockBytes
+	return size >= s.fullAt
 }
 
 func (s *sheet) size() (size int) {

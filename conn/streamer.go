@@ -125,6 +125,7 @@ func (s *streamer) added(rows int) error {
 		return errRunEnded
 	}
 	s.sheet = <-s.spares
+	s.sheet.fullAt = streamedBlockBytes
 	return nil
 }
 

@@ -19,7 +19,7 @@ import (
 
 var (
 	only    = flag.String("run", "", "time only the cases that match this expression")
-	rounds  = flag.Int("rounds", 5, "the fewest timed rounds for each contender")
+	rounds  = flag.Int("rounds", 9, "the fewest timed rounds for each contender")
 	least   = flag.Duration("time", 3*time.Second, "the least time for the rounds of one case")
 	scale   = flag.Float64("scale", 1, "multiplies the number of rows")
 	profile = flag.String("cpuprofile", "", "profile arrowhouse alone, into this file")

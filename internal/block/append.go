@@ -162,15 +162,21 @@ func (c *Column) Append(v any) (err error) {
 	return nil
 }
 
-// appendUncommon plans once for a type, since a column's values mostly have the same.
+// appendUncommon plans once for each type.
 func (c *Column) appendUncommon(v any) error {
-	if t := reflect.TypeOf(v); t != c.uncommon.goType {
-		c.uncommon = appenderCache{t, c.directAppender(t)}
+	t := reflect.TypeOf(v)
+	direct, planned := c.plans[t]
+	if !planned {
+		if c.plans == nil {
+			c.plans = map[reflect.Type]Appender{}
+		}
+		direct = c.directAppender(t)
+		c.plans[t] = direct
 	}
-	if c.uncommon.appender != nil {
-		return c.uncommon.appender(reflect.ValueOf(v))
+	if direct == nil {
+		return c.appendUnresolved(v)
 	}
-	return c.appendUnresolved(v)
+	return direct(reflect.ValueOf(v))
 }
 
 func (c *Column) appendUnresolved(v any) error {
@@ -237,7 +243,8 @@ func (c *Column) directAppender(t reflect.Type) Appender {
 			if !v.Field(1).Bool() {
 				return c.appendNil()
 			}
-			return c.Explain(v.Field(0), elem(v.Field(0)))
+			v = v.Field(0)
+			return c.Explain(v, elem(v))
 		}
 	case !govalue.IsPlain(t):
 	case zero.CanInt():
@@ -254,7 +261,8 @@ func (c *Column) directAppender(t reflect.Type) Appender {
 			if v.IsNil() {
 				return c.appendNil()
 			}
-			return c.Explain(v.Elem(), elem(v.Elem()))
+			v = v.Elem()
+			return c.Explain(v, elem(v))
 		}
 	case kind == reflect.Slice && (c.Type.Kind == chtype.Array || c.Type.Kind == chtype.QBit):
 		return w.(*arrayWriter).putList

@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -40,7 +41,7 @@ type Column struct {
 	tags, slots []int32
 
 	writer     writer
-	uncommon   appenderCache
+	plans      map[reflect.Type]Appender // see appendUncommon
 	acceptsNil bool
 	clock      Clock
 	dynamic    *dynamicState

@@ -120,19 +120,15 @@ func Elements(v any) ([]any, bool) {
 	case v != nil && IsRecord(rv.Type()):
 		var elems []any
 		for _, f := range Fields(rv.Type()) {
-			elems = append(elems, Interface(f.Get(rv)))
+			if field := f.Get(rv); field.IsValid() {
+				elems = append(elems, field.Interface())
+			} else {
+				elems = append(elems, nil)
+			}
 		}
 		return elems, true
 	}
 	return nil, false
-}
-
-// Interface is v.Interface(), and nil for the zero Value.
-func Interface(v reflect.Value) any {
-	if !v.IsValid() {
-		return nil
-	}
-	return v.Interface()
 }
 
 // IsList reports whether a resolved value is a slice or array of values,
