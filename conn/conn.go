@@ -39,10 +39,7 @@ var _ interface {
 
 // ExecContext runs a statement, or without arguments a script.
 func (c *Conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	if len(args) == 0 {
-		return c.exec(ctx, parse(query), nil)
-	}
-	if s := parseRepeatedTuple(query, args); s != nil && optionsOf(ctx).task == nil {
+	if s := parseRepeatedTuple(query, args); s != nil {
 		return c.exec(ctx, s, args)
 	}
 	return c.exec(ctx, parse(query), args)

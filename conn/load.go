@@ -14,10 +14,17 @@ import (
 	"github.com/arrowhouse-go/arrowhouse/internal/sqltext"
 )
 
-// bareTarget is the table of the INSERT that a helper has written for its task.
-func (s *script) bareTarget() sqltext.Target {
-	target, _ := s.statements[0].Target()
-	return target
+// bareTarget is the table of the INSERT that comes with a task.
+func (s *script) bareTarget() (sqltext.Target, error) {
+	statement, err := s.only()
+	if err != nil {
+		return sqltext.Target{}, err
+	}
+	target, ok := statement.Target()
+	if !ok {
+		return target, engine.Rejectf("the statement is not an INSERT into a table")
+	}
+	return target, nil
 }
 
 // Load inserts Go values: structs by their fields, or scalars into a table
@@ -29,7 +36,11 @@ type Load[T any] struct {
 
 func (t *Load[T]) perform(c *call, s *script, _ []driver.NamedValue) (driver.Result, error) {
 	t.reached = true
-	l := &loader[T]{streamer: streamer{call: c}, target: s.bareTarget()}
+	target, err := s.bareTarget()
+	if err != nil {
+		return nil, err
+	}
+	l := &loader[T]{streamer: streamer{call: c}, target: target}
 	l.record = reflect.ValueOf(&l.row).Elem()
 	if presumed := c.presume(l.target); presumed == nil || !govalue.IsImmutable(l.record.Type()) || l.aimAt(presumed) != nil {
 		if err := l.startOver(); err != nil {
@@ -65,14 +76,13 @@ type loader[T any] struct {
 
 	appenders []block.Appender // of the sheet filling
 	filling   *sheet
-	bySheet   map[*sheet][]block.Appender
 }
 
 func (l *loader[T]) aimAt(t *table) (err error) {
 	if l.fields, err = t.chooseFields(l.record.Type()); err != nil {
 		return err
 	}
-	l.fixed, l.bySheet = make([]reflect.Value, len(l.fields)), map[*sheet][]block.Appender{}
+	l.fixed = make([]reflect.Value, len(l.fields))
 	for i, field := range l.fields {
 		if !l.isIndirect() {
 			l.fixed[i] = field.Get(l.record)
@@ -117,12 +127,10 @@ func (l *loader[T]) add() error {
 
 func (l *loader[T]) appendRow() error {
 	if l.filling != l.sheet {
-		if l.filling = l.sheet; l.bySheet[l.sheet] == nil {
-			for i, column := range l.sheet.columns {
-				l.bySheet[l.sheet] = append(l.bySheet[l.sheet], column.Appender(l.fields[i].Type))
-			}
+		l.filling, l.appenders = l.sheet, l.appenders[:0]
+		for i, column := range l.sheet.columns {
+			l.appenders = append(l.appenders, column.Appender(l.fields[i].Type))
 		}
-		l.appenders = l.bySheet[l.sheet]
 	}
 	if l.isIndirect() && l.record.IsNil() {
 		return engine.Rejectf("row %d is nil", l.count+1)

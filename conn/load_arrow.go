@@ -21,7 +21,11 @@ type LoadArrow struct {
 
 func (t *LoadArrow) perform(c *call, s *script, _ []driver.NamedValue) (driver.Result, error) {
 	t.reached = true
-	table, err := c.describe(s.bareTarget(), nil)
+	target, err := s.bareTarget()
+	if err != nil {
+		return nil, err
+	}
+	table, err := c.describe(target, nil)
 	if err != nil {
 		return nil, c.blame(err)
 	}

@@ -26,6 +26,9 @@ var repeatedTuple = regexp.MustCompile(`^\s*,\s*(\(\s*\?(?:\s*,\s*\?)*\s*\))$`)
 // parseRepeatedTuple analyses only the first tuple of an INSERT that has the
 // same placeholders for each row of args. It returns nil for any other text.
 func parseRepeatedTuple(text string, args []driver.NamedValue) *script {
+	if len(args) == 0 {
+		return nil
+	}
 	text = strings.TrimRight(text, "; \t\r\n")
 	previous := strings.LastIndexByte(text[:max(len(text)-1, 0)], ')')
 	found := repeatedTuple.FindStringSubmatch(text[previous+1:])

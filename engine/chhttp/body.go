@@ -68,9 +68,12 @@ func (b *requestBody) Read(p []byte) (int, error) {
 	return source.Read(p)
 }
 
+// pipedBody is a body that write produces.
+type pipedBody struct{ *requestBody }
+
 // WriteTo copies in steps that grow with the body. Those of net/http are so
 // small that passing them through the pipe would take most of an upload's time.
-func (b *requestBody) WriteTo(w io.Writer) (written int64, err error) {
+func (b pipedBody) WriteTo(w io.Writer) (written int64, err error) {
 	for buf := make([]byte, 4<<10); ; {
 		n, err := b.Read(buf)
 		if err == io.EOF {

@@ -99,6 +99,9 @@ func (l *link) newRequest(ctx context.Context, run *core.Run, body *requestBody)
 			req.ContentLength = int64(len(run.Text))
 		}
 	}
+	if body.write != nil {
+		req.Body = pipedBody{body}
+	}
 	return req, nil
 }
 

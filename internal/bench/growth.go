@@ -2,7 +2,6 @@ package main
 
 import (
 	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 )
@@ -12,7 +11,7 @@ func (l *lab) growthCases() (cases []contest) {
 	grow := func(name, protocol string, rows int, sized func(db *sql.DB, rows int) work) contest {
 		return contest{"Growth: " + name + " (" + protocol + ")", "ten calls of a tenth", 0.9, func() (work, work, error) {
 			db, tenth := l.ours(protocol), l.rows(rows/10)
-			return sized(db, 10*tenth), times(10, sized(db, tenth)), errors.Join(l.loadMixed(), l.createSinks())
+			return sized(db, 10*tenth), times(10, sized(db, tenth)), l.createSinks()
 		}}
 	}
 	generated := func(rows int) string { return fmt.Sprintf("SELECT %s FROM numbers(%d)", mixed.columns, rows) }

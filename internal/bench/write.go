@@ -119,10 +119,7 @@ func (l *lab) writeCases() (cases []contest) {
 	batches := func(size int) func(*sql.DB) (int, error) {
 		rows := mixedRows(size)
 		return func(db *sql.DB) (int, error) {
-			return repeat(func(int) error {
-				_, err := batchInto(db, "sink", rows)
-				return err
-			})
+			return calls(func() (int, error) { return batchInto(db, "sink", rows) })()
 		}
 	}
 	intoSink := func(db *sql.DB) (int, error) { return batchInto(db, "sink", million) }

@@ -117,7 +117,7 @@ func (r *Run) RetractSend() { r.gate.CompareAndSwap(gateSent, gateOpen) }
 
 func isVerdict(err error) bool {
 	_, failed := errors.AsType[*engine.ServerError](err)
-	return failed || err == io.EOF
+	return failed || err == io.EOF // a wrapped EOF is a broken connection
 }
 
 // next returns the next event for the consumer. The last is the terminal.
